@@ -37,7 +37,10 @@ on(SERVERS, 'the wait for another import has a limit, and a plan does not wait',
     lockTimeout: '200ms',
     onProgress: ({ phase }) => phases.add(phase),
   });
-  expect(second).toMatchObject({ status: 'error', errors: [said(/Another import.*--lock-timeout/)] });
+  expect(second).toMatchObject({
+    status: 'error',
+    errors: [{ ...said(/Another import/), code: 'lock_timeout', remedy: { setting: 'lockTimeout' } }],
+  });
   expect(phases).toContain('waiting');
   expect((await t.plan(csv('id,a', '1,5'))).records).toEqual({ t: counts(0, 1) });
   await app.run('COMMIT');
@@ -49,7 +52,7 @@ on(ALL, "the wait for the application's lock has a limit", async (t) => {
   await (await t.application()).run('BEGIN; UPDATE t SET b = 1 WHERE id = 1');
   expect(await t.import(csv('id,a', '1,5'), { lockTimeout: '200ms' })).toMatchObject({
     status: 'error',
-    errors: [said(/--lock-timeout/)],
+    errors: [{ code: 'lock_timeout', remedy: { setting: 'lockTimeout' } }],
   });
 });
 
@@ -66,7 +69,7 @@ on('sqlite', 'a file that another program has locked is named as such', async (t
   await t.sql(TABLE);
   await (await t.application()).run('BEGIN EXCLUSIVE');
   expect((await t.import(csv('id', '1'), { lockTimeout: '200ms' })).errors).toMatchObject([
-    said(/locked.*--lock-timeout/),
+    { ...said(/locked/), code: 'lock_timeout', remedy: { setting: 'lockTimeout' } },
   ]);
 });
 

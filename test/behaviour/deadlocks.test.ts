@@ -22,18 +22,22 @@ async function crossing<T>(t: Trial, first: string, second: string, run: () => P
   return result;
 }
 
-on(SERVERS, 'an import gives way, and its counts, failures and journal are those of one try', async (t) => {
-  await t.sql(TABLE);
-  const file = csv('k,n', 'a,1', 'b,9', 'c,1', 'd,1', 'd,2', 'e,x');
-  const result = await crossing(t, hit(3), hit(1), () => t.import(file));
-  expect(result).toMatchObject({ rows: { read: 6, imported: 4, failed: 2 }, records: { t: counts(1, 2) } });
-  expect(linesOf(result)).toEqual([3, 7]);
-  await t.has('SELECT k, n, hits FROM t ORDER BY k', 'a|1|1', 'b|0|0', 'c|1|1', 'd|2|0');
-  expect((await t.undo(result)).records.t).toEqual({ deleted: 1, restored: 2, left: 0 });
-  await t.has('SELECT k, n, hits FROM t ORDER BY k', 'a|0|1', 'b|0|0', 'c|0|1');
-});
+on(
+  SERVERS,
+  'an import yields in a lock conflict, and its counts, failures and journal are those of one attempt',
+  async (t) => {
+    await t.sql(TABLE);
+    const file = csv('k,n', 'a,1', 'b,9', 'c,1', 'd,1', 'd,2', 'e,x');
+    const result = await crossing(t, hit(3), hit(1), () => t.import(file));
+    expect(result).toMatchObject({ rows: { read: 6, imported: 4, failed: 2 }, records: { t: counts(1, 2) } });
+    expect(linesOf(result)).toEqual([3, 7]);
+    await t.has('SELECT k, n, hits FROM t ORDER BY k', 'a|1|1', 'b|0|0', 'c|1|1', 'd|2|0');
+    expect((await t.undo(result)).records.t).toEqual({ deleted: 1, restored: 2, left: 0 });
+    await t.has('SELECT k, n, hits FROM t ORDER BY k', 'a|0|1', 'b|0|0', 'c|0|1');
+  },
+);
 
-on(SERVERS, 'an import gives way at a key that the application is inserting', async (t) => {
+on(SERVERS, 'an import yields at a key that the application is inserting', async (t) => {
   await t.sql(TABLE);
   const insert = "INSERT INTO t (k, n) VALUES ('d', 0)";
   const result = await crossing(t, insert, hit(1), () => t.import(csv('k,n', 'a,1', 'd,1', 'e,1')));
@@ -41,7 +45,7 @@ on(SERVERS, 'an import gives way at a key that the application is inserting', as
   await t.has('SELECT k, n, hits FROM t ORDER BY k', 'a|1|1', 'b|0|0', 'c|0|0', 'd|1|0', 'e|1|0');
 });
 
-on(SERVERS, "a template's statements give way, and have their effect once", async (t) => {
+on(SERVERS, "a template's statements yield, and have their effect once", async (t) => {
   await t.sql(`${TABLE}; CREATE TABLE total (id integer PRIMARY KEY, n integer); INSERT INTO total VALUES (1, 0)`);
   const add = 'UPDATE total SET n = n + 1';
   await t.sql({
@@ -57,31 +61,35 @@ on(SERVERS, "a template's statements give way, and have their effect once", asyn
   }
 });
 
-on(SERVERS, 'a writer that has queued behind the import gets through, and the import keeps its turn', async (t) => {
-  await t.sql(`${TABLE}; CREATE TABLE u (id integer PRIMARY KEY, n integer); INSERT INTO u VALUES (1, 0)`);
-  const records = [
-    { table: 't', fields: { k: 'k', n: 'n' } },
-    { table: 'u', fields: { id: 'u', n: 'n' } },
-  ];
-  const app = await t.application();
-  await app.run('BEGIN; UPDATE u SET n = 7');
-  let writes = 0;
-  let queued: Promise<void> | undefined;
-  const { lock } = RecordWriter.prototype;
-  const spy = vi.spyOn(RecordWriter.prototype, 'lock').mockImplementation(function (this: RecordWriter) {
-    if (++writes === 2) queued = app.run(hit(1));
-    return lock.call(this);
-  });
-  t.later(() => spy.mockRestore());
-  const result = t.import(csv('k,u,n', 'a,1,1'), t.template({ records }));
-  await until(() => queued !== undefined);
-  await queued;
-  expect((await t.import(csv('k,n', 'b,1'), { lockTimeout: '0s' })).errors).toMatchObject([said(/Another import/)]);
-  await app.run('COMMIT');
-  expect((await result).records).toEqual({ t: counts(0, 1), u: counts(0, 1) });
-});
+on(
+  SERVERS,
+  'a writer that has queued behind the import gets through, and the import keeps its table lock',
+  async (t) => {
+    await t.sql(`${TABLE}; CREATE TABLE u (id integer PRIMARY KEY, n integer); INSERT INTO u VALUES (1, 0)`);
+    const records = [
+      { table: 't', fields: { k: 'k', n: 'n' } },
+      { table: 'u', fields: { id: 'u', n: 'n' } },
+    ];
+    const app = await t.application();
+    await app.run('BEGIN; UPDATE u SET n = 7');
+    let writes = 0;
+    let queued: Promise<void> | undefined;
+    const { lock } = RecordWriter.prototype;
+    const spy = vi.spyOn(RecordWriter.prototype, 'lock').mockImplementation(function (this: RecordWriter) {
+      if (++writes === 2) queued = app.run(hit(1));
+      return lock.call(this);
+    });
+    t.later(() => spy.mockRestore());
+    const result = t.import(csv('k,u,n', 'a,1,1'), t.template({ records }));
+    await until(() => queued !== undefined);
+    await queued;
+    expect((await t.import(csv('k,n', 'b,1'), { lockTimeout: '0s' })).errors).toMatchObject([said(/Another import/)]);
+    await app.run('COMMIT');
+    expect((await result).records).toEqual({ t: counts(0, 1), u: counts(0, 1) });
+  },
+);
 
-on(SERVERS, 'a chunked merge gives way', async (t) => {
+on(SERVERS, 'a chunked merge yields', async (t) => {
   await t.sql(`${TABLE}; INSERT INTO t (k, n) VALUES ('d', 0)`);
   const file = LONG.file('k,n', 'b,0', 'a,1', 'd,0', 'c,1');
   const { events, result } = await traced(() => crossing(t, hit(3), hit(1), () => t.import(file)));
@@ -90,7 +98,7 @@ on(SERVERS, 'a chunked merge gives way', async (t) => {
   expect((await t.undo(result)).records.t).toEqual({ deleted: 0, restored: 2, left: 0 });
 });
 
-on(SERVERS, 'a direct load gives way', async (t) => {
+on(SERVERS, 'a direct load yields', async (t) => {
   await t.sql('CREATE TABLE t (id $ID, k varchar(9) UNIQUE, n integer)');
   const insert = (key: string) => `INSERT INTO t (k, n) VALUES ('${key}', 0)`;
   const file = LONG.file('k,n', 'a,1', 'b,1', 'c,1');
@@ -99,7 +107,7 @@ on(SERVERS, 'a direct load gives way', async (t) => {
   expect(result.records.t).toEqual(counts(1, 2));
 });
 
-on(SERVERS, 'an undo gives way, and names each record that it leaves once', async (t) => {
+on(SERVERS, 'an undo yields, and names each record that it leaves once', async (t) => {
   await t.sql(TABLE);
   const { run } = await t.import(csv('k,n', 'a,1', 'b,1', 'c,1'));
   await t.sql("UPDATE t SET n = 5 WHERE k = 'b'");
@@ -108,7 +116,7 @@ on(SERVERS, 'an undo gives way, and names each record that it leaves once', asyn
   await t.has('SELECT n, hits FROM t ORDER BY k', '0|1', '5|0', '0|1');
 });
 
-on(SERVERS, 'a row gives way, and its listeners hear of it once', async (t) => {
+on(SERVERS, 'a row yields, and its listeners are called once', async (t) => {
   await t.sql(`${TABLE}; CREATE TABLE u (id integer PRIMARY KEY, n integer); INSERT INTO u VALUES (1, 0)`);
   let heard = 0;
   plugin(t, (lading) => lading.listen('t/Save', () => void heard++));
@@ -143,12 +151,12 @@ on(SERVERS, "a listener's query fails its own row, and not the application", asy
   expect((await t.retry(result)).status).toBe('completed');
 });
 
-on(SERVERS, 'the tries end at the lock timeout, or at a signal', async (t) => {
+on(SERVERS, 'the retries end at the lock timeout, or at a signal', async (t) => {
   await t.sql(TABLE);
   await (await t.application()).run("BEGIN; INSERT INTO t (k) VALUES ('d')");
   for (const mode of ['bulk', 'rows'] as const) {
     const { errors } = await t.import(csv('k,n', 'd,1'), { mode, lockTimeout: '300ms' });
-    expect(errors[0]).toMatchObject({ ...said(/--lock-timeout/), retryable: true });
+    expect(errors[0]).toMatchObject({ code: 'lock_timeout', remedy: { setting: 'lockTimeout' }, retryable: true });
   }
   const controller = new AbortController();
   const result = t.import(csv('k,n', 'd,1'), { signal: controller.signal });
