@@ -38,7 +38,7 @@ export class RecordMerge {
   readonly comparison: Comparison;
   readonly #resolved = new Map<FieldSlot, ResolvedValues>();
   readonly #linkedColumns: Column[];
-  #kinds: Record<WriteKind, number> = { update: 0, insert: 0, insertDrawingId: 0 };
+  #kinds: Record<WriteKind, number> = { update: 0, insert: 0, insertGeneratingId: 0 };
 
   constructor(
     readonly pass: Pass,

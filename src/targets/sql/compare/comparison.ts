@@ -161,7 +161,7 @@ export class Comparison {
         repeats: this.#isParent ? 0 : rows - groups,
         disagreements,
       },
-      kinds: { update, insert, insertDrawingId: total - update - insert },
+      kinds: { update, insert, insertGeneratingId: total - update - insert },
     };
   }
 

@@ -2,7 +2,7 @@
 import { append, at } from '../../../core/lists.js';
 
 /** The statements that write changes. They run in this order, so that generated ids come after explicit ones. */
-export const WRITE_KINDS = ['update', 'insert', 'insertDrawingId'] as const;
+export const WRITE_KINDS = ['update', 'insert', 'insertGeneratingId'] as const;
 export type WriteKind = (typeof WRITE_KINDS)[number];
 
 export interface ChangeNode {
@@ -104,7 +104,7 @@ export class DependencyGraph<Cause> {
       position++;
       for (const node of members) {
         const { kind } = at(this.nodes, node);
-        let step = kind === 'insertDrawingId' ? lastGeneratingStep : 0;
+        let step = kind === 'insertGeneratingId' ? lastGeneratingStep : 0;
         for (const member of members) {
           for (const { on, allowsCycle } of this.#dependenciesOf.get(member) ?? []) {
             if (at(positions.position, on) === 0 || at(positions.position, on) === position) continue;
@@ -115,7 +115,7 @@ export class DependencyGraph<Cause> {
           }
         }
         while (kindOfStep(step) !== kind) step++;
-        if (kind === 'insertDrawingId') lastGeneratingStep = step;
+        if (kind === 'insertGeneratingId') lastGeneratingStep = step;
         const sameKind =
           members.length === 1 ? members : members.filter((member) => at(this.nodes, member).kind === kind);
         for (const member of sameKind) {

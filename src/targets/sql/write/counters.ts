@@ -125,7 +125,7 @@ export class IdExhaustionGuard {
   static async open(
     context: MergeContext,
     staged: StagedRecords,
-    { insert: explicit, insertDrawingId: total }: Record<WriteKind, number>,
+    { insert: explicit, insertGeneratingId: total }: Record<WriteKind, number>,
     lines: () => Promise<number[]>,
   ): Promise<IdExhaustionGuard | undefined> {
     const { layout, work } = context;

@@ -200,9 +200,9 @@ export class RecordWriter {
 
   /** Call it before the first write, outside any savepoint that is rolled back while this writer is still used. */
   async guardCounters(staged: StagedRecords): Promise<void> {
-    if (this.counts.insertDrawingId === 0 || !this.#session.counters) return;
+    if (this.counts.insertGeneratingId === 0 || !this.#session.counters) return;
     const lines = async () =>
-      (await this.steps()).flatMap(({ kind, lines }) => (kind === 'insertDrawingId' ? lines : []));
+      (await this.steps()).flatMap(({ kind, lines }) => (kind === 'insertGeneratingId' ? lines : []));
     this.#idGuard = await IdExhaustionGuard.open(this.context, staged, this.counts, lines);
   }
 
@@ -302,8 +302,8 @@ export class RecordWriter {
       return;
     }
 
-    const idGuard = kind === 'insertDrawingId' ? this.#idGuard : undefined;
-    if (kind === 'insertDrawingId') await this.advanceCounters();
+    const idGuard = kind === 'insertGeneratingId' ? this.#idGuard : undefined;
+    if (kind === 'insertGeneratingId') await this.advanceCounters();
     await idGuard?.beforeInsert(expected);
     const slots = layout.written('insert').filter((slot) => slot !== id || kind === 'insert');
     // If foreign keys are checked per row, records in a cycle get their references in a later UPDATE.
