@@ -38,7 +38,7 @@ on('sqlite', "the package's files, with only its declared dependencies, import, 
 
   // Saxon is optional, so it is not among the dependencies.
   t.file('copy.xsl', STYLESHEET);
-  t.file('templates/copied.yaml', 'table: people\nkey: [email]\nsource: {xslt: ../copy.xsl}\n');
+  t.file('templates/copied.yaml', 'source: {xslt: ../copy.xsl}\nrecords: [{table: people, key: [email]}]\n');
   const importCopied = ['import', 'people.csv', '--template', 'copied'];
   // The test runner's NODE_PATH would lead to the Saxon that the other tests use.
   const options = { cwd: t.folder, encoding: 'utf8', env: { ...process.env, NODE_PATH: '' } } as const;

@@ -11,7 +11,7 @@ const CLEAN = csv('id,v', '1,"Zoë, €"', '2,b');
 
 const SAVED_AS: Record<string, [content: string | Buffer, source?: ImportOptions['source']]> = {
   'a byte order mark and CRLF': [`\ufeff${CLEAN.replaceAll('\n', '\r\n')}`],
-  'old Mac line ends and none at the end': [CLEAN.trim().replaceAll('\n', '\r')],
+  'old Mac line ends and none at the end': ['id;v\r2;b\r1;Zoë, €'],
   'UTF-16': [Buffer.from(`\ufeff${CLEAN}`, 'utf16le')],
   'windows-1252': [Buffer.from(CLEAN.replace('€', '\x80'), 'latin1'), { encoding: 'windows-1252' }],
   semicolons: [csv('id;v', '1;Zoë, €', '2;b')],
@@ -29,7 +29,7 @@ for (const [name, [content, source]] of Object.entries(SAVED_AS)) {
   });
 }
 
-const NOT_TABLES: [content: string | Buffer, message: RegExp, object?][] = [
+const NOT_TABLES: [content: string | Buffer, message: RegExp, remedy?: object][] = [
   ['', /is empty/],
   ['\ufeff\r\n , \n', /is empty/],
   [gzipSync(CLEAN).subarray(0, -5), /cut short/],

@@ -94,7 +94,8 @@ on('sqlite', 'each choice that an ambiguity offers reads the value as it says', 
     expect(found, given).toEqual(readings);
   }
   const [both] = (await t.plan(csv('code,day', 'a,25/04/2025', 'b,04/25/2025'))).errors;
-  expect(both).toEqual({ column: 'day', value: '04/25/2025', ...said(/different orders/) });
+  const remedy = expect.objectContaining({ setting: 'dateFormat' });
+  expect(both).toEqual({ column: 'day', value: '04/25/2025', remedy, ...said(/different orders/) });
 });
 
 on('sqlite', 'a choice names the column whose own way of writing it would overrule', async (t) => {

@@ -49,7 +49,10 @@ on('mysql', 'a geometry must be selected as text', async (t) => {
 on(ALL, 'a query may read the table that it fills, binds its parameters, and clears with null', async (t) => {
   await t.sql("CREATE TABLE t (id integer PRIMARY KEY, v varchar(20)); INSERT INTO t VALUES (1, 'it''s'), (2, 'b')");
   const options = fromQuery(t, 'SELECT id + 10 AS id, v FROM t WHERE v = {Param.Which} UNION ALL SELECT 2, NULL');
-  expect(await loadFrom(t, undefined, options)).toMatchObject(refused(/--param Which=/, 'error'));
+  expect(await loadFrom(t, undefined, options)).toMatchObject({
+    status: 'error',
+    errors: [{ code: 'parameter_missing', remedy: { setting: 'params', value: 'Which' } }],
+  });
   expect(await loadFrom(t, undefined, { ...options, params: { Which: "it's" } })).toMatchObject({
     ...completed,
     warnings: [],

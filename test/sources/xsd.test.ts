@@ -94,7 +94,7 @@ test.each(['../outside.xsd', 'link.xsd', join(root, 'outside.xsd'), `file://${ro
     symlinkSync(join(root, 'outside.xsd'), join(dirname(xsd.path), 'link.xsd'));
     await expect(validate('in.xml', pieces('<r><i>1</i></r>'), xsd)).rejects.toMatchObject({
       status: 'error',
-      problems: [{ file: 'templates/a.xsd', line: 2, message: expect.stringContaining('only files in or under') }],
+      issues: [{ file: 'templates/a.xsd', line: 2, message: expect.stringContaining('only files in or under') }],
     });
   },
 );
