@@ -26,7 +26,10 @@ function stored(t: Trial): string {
 on(ALL, 'a run is kept with who, when, its file, its template and what each row touched', async (t) => {
   await t.sql(TABLE);
   const file = csv('code,n', 'a,1', 'b,3', '', 'c,x', 'd,4', 'd,5');
-  const result = await t.import(file, t.template({ description: 'As it was', records: [{ table: 't' }] }));
+  const { fastPaths: _, ...result } = await t.import(
+    file,
+    t.template({ description: 'As it was', records: [{ table: 't' }] }),
+  );
   t.template({ records: [] });
   const out = join(t.folder, 'out.csv');
   expect(await t.show({ run: result.run.slice(0, 5) }, { file: out })).toMatchObject({

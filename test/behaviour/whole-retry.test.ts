@@ -92,7 +92,13 @@ on('sqlite', 'a run that never had its template, or its turn, keeps its options'
   const workspace = t.folder;
   const broken = await t.import(csv('sku', 'a'), { ...t.template('records: ['), params: { qty: '1' } });
   t.template({ records: [{ table: 'stock' }] });
-  expect((await retry(broken.run, { workspace })).errors).toEqual([said(/Give it again with --to/)]);
+  expect((await retry(broken.run, { workspace })).errors).toEqual([
+    {
+      ...said(/URL that the history has not kept/),
+      code: 'invalid_option',
+      remedy: { setting: 'to', purpose: expect.any(String) },
+    },
+  ]);
   expect((await t.retry(broken)).status).toBe('completed');
 
   const queued = await t.import(csv('sku', 'b'), { template: 'stock', async: true, params: { qty: '2' } });

@@ -235,7 +235,7 @@ for (const kind of ['template', 'batch'])
         : importFile(undefined, { workspace: t.folder, ...named, ...options });
     const first = await start({ signal: controller.signal });
     await t.sql("INSERT INTO t VALUES ('c')");
-    expect((await start({})).errors).toEqual([said(/part of the way/)]);
+    expect((await start({})).errors).toEqual([refusedBy('duplicates', 'already_imported', /part of the way/)]);
     expect((await start({ force: true })).status).toBe('completed');
     expect((await t.retry(first)).errors).toEqual([said(/has since/)]);
   });
