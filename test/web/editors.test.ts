@@ -125,6 +125,6 @@ inBrowser('a table that cannot be upserted says why, and offers no key', async (
     .waitFor();
   expect(await box('Match rows to records').count()).toBe(0);
   await button('Run').click();
-  await page.getByText('Mend these first').waitFor();
+  await page.getByText('Correct these first').waitFor();
   expect(fake.breaches).toEqual([]);
 });

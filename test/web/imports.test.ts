@@ -79,7 +79,7 @@ inBrowser(
   'postgres',
 );
 
-inBrowser('an importer mends failed rows in place, by keyboard, until all have landed', async (t) => {
+inBrowser('an importer corrects failed rows in place, by keyboard, until all have landed', async (t) => {
   await shop(t);
   const { page, open, drop, inspect, tokenFor } = await startApp(t);
   await open('/', await tokenFor('importer'));
@@ -97,7 +97,7 @@ inBrowser('an importer mends failed rows in place, by keyboard, until all have l
   await page.keyboard.type('3y');
   await cell('Client, line 5').fill('Dory, Ltd');
   await inspect('mend');
-  await page.getByRole('button', { name: 'Send 2 mended rows' }).click();
+  await page.getByRole('button', { name: 'Send 2 corrected rows' }).click();
   await page.getByText('1 row imported, 1 failed again').waitFor();
   await page.getByText('"3y" is not a whole number').waitFor();
 
@@ -105,7 +105,7 @@ inBrowser('an importer mends failed rows in place, by keyboard, until all have l
   await cell('Qty, line 5').fill('4');
   await cell('Placed, line 5').fill('05/06/2025');
   await cell('Beyond the last column (1), line 5').fill('');
-  await page.getByRole('button', { name: 'Send 2 mended rows' }).click();
+  await page.getByRole('button', { name: 'Send 2 corrected rows' }).click();
   await page.getByText('No row is still failed').waitFor();
   await t.has(
     "SELECT * FROM orders WHERE number > 'B1' ORDER BY 1",

@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { parse } from 'yaml';
 import { valueAt } from '../../web/editing/yaml/values.js';
-import { patternOf, rhythmOf, scheduleInWords } from '../../web/pipelines/schedule-words.js';
+import { patternOf, recurrenceOf, scheduleInWords } from '../../web/pipelines/schedule-words.js';
 import { addStep, copyStep, moveStep, pathAfterMove, removeStep } from '../../web/pipelines/step-edits.js';
 import { allSteps, type Direction, movesOf, stepsOf } from '../../web/pipelines/steps.js';
 
@@ -75,9 +75,9 @@ test('steps are added to an empty or a one-line list, and removed with their com
 
 test('a schedule is put in words only where they say the same', () => {
   expect(scheduleInWords('30 6 * * 1-5', 'Europe/Paris')).toBe('Monday to Friday at 06:30 (Europe/Paris)');
-  for (const pattern of ['*/7 * * * *', '0 6 1 * 1', '0 0 6 * * *']) expect(rhythmOf(pattern)).toBeUndefined();
+  for (const pattern of ['*/7 * * * *', '0 6 1 * 1', '0 0 6 * * *']) expect(recurrenceOf(pattern)).toBeUndefined();
   for (const pattern of ['*/5 * * * *', '5 * * * *', '0 6 * * 0', '0 6 28 * *']) {
-    const rhythm = rhythmOf(pattern);
+    const rhythm = recurrenceOf(pattern);
     expect(rhythm && patternOf(rhythm)).toBe(pattern);
   }
 });

@@ -28,7 +28,7 @@ inBrowser('an answer about a typed date leaves the other dates as their columns 
   await page.getByText('Values are read with the day first in paid; a decimal comma in amount.').waitFor();
   await cell('amount, line 3').fill('7');
   await cell('due, line 3').fill('03/04/2025');
-  await button('Send 1 mended row').click();
+  await button('Send 1 corrected row').click();
   await page.getByText('Your answer holds only where you typed this').waitFor();
   await inspect('mend-question');
   await button('4 March 2025').click();
@@ -76,27 +76,27 @@ inBrowser('a template that has changed since the plan is planned again, not impo
   await page.getByText('Completed').waitFor();
 });
 
-inBrowser('templates that fit equally are offered, and a file with no good row can be mended', async (t) => {
+inBrowser('templates that fit equally are offered, and a file with no good row can be corrected', async (t) => {
   t.file('templates/other.yaml', 'label: The other\nrecords: [{table: pay}]\n');
   const { page, button, cell } = await dropped(t, 'a;x;;');
   await button('The other').click();
-  await button('Keep 1 row to mend').click();
+  await button('Keep 1 row to correct').click();
   await cell('amount, line 2').fill('2');
-  await button('Send 1 mended row').click();
+  await button('Send 1 corrected row').click();
   await page.getByText('No row is still failed').waitFor();
   await t.has('SELECT ref, amount FROM pay', 'a|2');
 });
 
-inBrowser('a mended row that is skipped says why, and holds up no other', async (t) => {
+inBrowser('a corrected row that is skipped says why, and holds up no other', async (t) => {
   const { page, button, cell } = await dropped(t, 'a;x;;', 'b;1;;', 'c;y;;');
   await button('Import 1 of 3 rows').click();
   await cell('ref, line 2').fill('b');
   await cell('amount, line 2').fill('5');
   await cell('amount, line 4').fill('6');
-  await button('Send 2 mended rows').click();
+  await button('Send 2 corrected rows').click();
   await page.getByText('Skipped, because line 3 has imported its key').waitFor();
   await cell('ref, line 2').fill('a');
-  await button('Send 1 mended row').click();
+  await button('Send 1 corrected row').click();
   await page.getByText('No row is still failed').waitFor();
   await t.has('SELECT ref, amount FROM pay ORDER BY 1', 'a|5', 'b|1', 'c|6');
 });

@@ -1,9 +1,9 @@
 import { MutationCache, QueryCache, QueryClient, type UseQueryOptions, useQuery } from '@tanstack/react-query';
-import { ask, type Query, Refusal } from './request.js';
+import { ApiError, type Query, request } from './request.js';
 
-/** A token that is revoked or has expired shows on the next request. Asking who it is then leads to the sign-in page. */
+/** A token that is revoked or has expired shows on the next request. Fetching the user again then leads to the sign-in page. */
 function onError(error: Error, isMe = false): void {
-  if (!isMe && error instanceof Refusal && error.code === 401)
+  if (!isMe && error instanceof ApiError && error.status === 401)
     void queries.invalidateQueries({ queryKey: ['/api/me'] });
 }
 
@@ -19,7 +19,7 @@ type Options<Answer> = Omit<UseQueryOptions<Answer>, 'queryKey' | 'queryFn'>;
 export function useGet<Answer>(path: `/api/${string}`, query: Query = {}, options: Options<Answer> = {}) {
   return useQuery<Answer>({
     queryKey: [path, query],
-    queryFn: ({ signal }) => ask(`GET ${path}`, { query, signal }),
+    queryFn: ({ signal }) => request(`GET ${path}`, { query, signal }),
     ...options,
   });
 }

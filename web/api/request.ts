@@ -1,7 +1,7 @@
-// The one way to the server. XMLHttpRequest is the only API that tells how much of an upload has gone.
+// All requests to the server go through here. XMLHttpRequest is the only API that reports an upload's progress.
 import { createParser } from 'eventsource-parser';
-import type { Problem, Progress } from './answers.js';
 import { token } from './token.js';
+import type { Progress, ShownIssue } from './types.js';
 
 export type Line = `${'GET' | 'POST' | 'PUT' | 'DELETE'} /api/${string}`;
 export type Query = Record<string, string | number | boolean | string[] | null | undefined>;
@@ -19,35 +19,35 @@ export interface Sent {
 
 const UNREACHABLE = 'The server cannot be reached. Check that it is running, and try again';
 
-/** `code` is 0 if no answer came, and then the request may have been carried out. */
-export class Refusal extends Error {
-  readonly problems: Problem[];
+/** `status` is the HTTP status. It is 0 if no answer came, and then the request may have been carried out. */
+export class ApiError extends Error {
+  readonly issues: ShownIssue[];
 
   constructor(
-    readonly code: number,
-    readonly answer: { errors: Problem[] },
+    readonly status: number,
+    readonly answer: { errors: ShownIssue[] },
   ) {
     super(answer.errors.map(({ message }) => message).join('\n'));
-    this.problems = answer.errors;
+    this.issues = answer.errors;
   }
 }
 
-const refusal = (code: number, message: string) => new Refusal(code, { errors: [{ message }] });
+const apiError = (status: number, message: string) => new ApiError(status, { errors: [{ message }] });
 
-export const problemsOf = (error: Error): Problem[] =>
-  error instanceof Refusal ? error.problems : [{ message: error.message }];
+export const issuesOf = (error: Error): ShownIssue[] =>
+  error instanceof ApiError ? error.issues : [{ message: error.message }];
 
 /** A name as one part of a path. */
 export const part = encodeURIComponent;
 
-function refusalOf(code: number, text: string): Refusal {
+function errorOf(status: number, text: string): ApiError {
   try {
     const answer = JSON.parse(text);
-    if (Array.isArray(answer.errors)) return new Refusal(code, answer);
+    if (Array.isArray(answer.errors)) return new ApiError(status, answer);
   } catch {
     // It is a proxy's page.
   }
-  return refusal(code, `The server, or a proxy before it, answered with the code ${code}. Try again`);
+  return apiError(status, `The server, or a proxy before it, answered with the code ${status}. Try again`);
 }
 
 function exchange(line: Line, sent: Sent, prepare: (xhr: XMLHttpRequest) => void): Promise<XMLHttpRequest> {
@@ -70,15 +70,15 @@ function exchange(line: Line, sent: Sent, prepare: (xhr: XMLHttpRequest) => void
     xhr.onabort = () => reject(signal?.reason);
     xhr.onerror = () =>
       reject(
-        refusal(0, body instanceof File ? `${UNREACHABLE}. If the file has changed, choose it anew` : UNREACHABLE),
+        apiError(0, body instanceof File ? `${UNREACHABLE}. If the file has changed, choose it anew` : UNREACHABLE),
       );
     signal?.addEventListener('abort', () => xhr.abort());
     xhr.send(body);
   });
 }
 
-/** Rejects with a `Refusal` unless the server did what was asked. */
-export async function ask<Answer>(line: Line, sent: Sent = {}): Promise<Answer> {
+/** Rejects with a `ApiError` unless the server did what was asked. */
+export async function request<Answer>(line: Line, sent: Sent = {}): Promise<Answer> {
   const { onProgress, body } = sent;
   let result: string | undefined;
   let seen = 0;
@@ -101,20 +101,20 @@ export async function ask<Answer>(line: Line, sent: Sent = {}): Promise<Answer> 
       opened.upload.onprogress = ({ loaded, total }) =>
         onProgress({ phase: loaded < total ? 'uploading' : 'starting', rows: 0, failed: 0, fraction: loaded / total });
   });
-  if (xhr.status >= 300) throw refusalOf(xhr.status, xhr.responseText);
+  if (xhr.status >= 300) throw errorOf(xhr.status, xhr.responseText);
   if (!isStream(xhr)) return JSON.parse(xhr.responseText);
   read(xhr);
-  if (result === undefined) throw refusal(0, UNREACHABLE);
+  if (result === undefined) throw apiError(0, UNREACHABLE);
   const answer = JSON.parse(result);
-  // A stream has sent its code before it knows how the work ends.
-  if (answer.status === 'error' && !('rows' in answer || 'run' in answer)) throw new Refusal(500, answer);
+  // A stream sends its HTTP status before it knows how the work ends.
+  if (answer.status === 'error' && !('rows' in answer || 'run' in answer)) throw new ApiError(500, answer);
   return answer;
 }
 
 /** For a plan, a run or a check: one that ends badly is an answer too, with its `status` and `errors`. */
-export function attempt<Answer>(line: Line, sent?: Sent): Promise<Answer> {
-  return ask<Answer>(line, sent).catch((error: unknown) => {
-    if (error instanceof Refusal && error.code === 422) return error.answer as Answer;
+export function requestResult<Answer>(line: Line, sent?: Sent): Promise<Answer> {
+  return request<Answer>(line, sent).catch((error: unknown) => {
+    if (error instanceof ApiError && error.status === 422) return error.answer as Answer;
     throw error;
   });
 }
@@ -125,7 +125,7 @@ export async function fileAt(path: `/api/${string}`, query?: Query): Promise<Fil
     opened.responseType = 'blob';
   });
   const content: Blob = xhr.response;
-  if (xhr.status >= 300) throw refusalOf(xhr.status, await content.text());
+  if (xhr.status >= 300) throw errorOf(xhr.status, await content.text());
   const name = /filename\*=UTF-8''(.*)/.exec(xhr.getResponseHeader('content-disposition') ?? '')?.[1] ?? '';
   return new File([content], decodeURIComponent(name), { type: content.type });
 }

@@ -1,13 +1,13 @@
 import { useDebouncedValue } from '@mantine/hooks';
 import { keepPreviousData, useQuery } from '@tanstack/react-query';
 import { createContext, use } from 'react';
-import type { Problem } from '../api/answers.js';
-import { attempt } from '../api/request.js';
+import { requestResult } from '../api/request.js';
+import type { ShownIssue } from '../api/types.js';
 import type { Draft } from './draft.js';
 
 export interface Check {
-  errors: Problem[];
-  warnings: Problem[];
+  errors: ShownIssue[];
+  warnings: ShownIssue[];
   /** Whether there has been an answer. */
   isKnown: boolean;
   /** The answer is about an earlier text, or is being asked for again. */
@@ -18,11 +18,11 @@ export interface Check {
 }
 
 /** Asks a route about the draft, once the typing pauses. The last answer stays until the next has come. */
-export function useTried<Answer>(draft: Draft, route: string, pause: number, more?: object) {
+export function useDraftQuery<Answer>(draft: Draft, route: string, pause: number, more?: object) {
   const [text] = useDebouncedValue(draft.text, pause);
   const query = useQuery({
     queryKey: ['draft', draft.url, route, text, more],
-    queryFn: ({ signal }) => attempt<Answer>(`POST ${draft.url}/${route}`, { json: { text, ...more }, signal }),
+    queryFn: ({ signal }) => requestResult<Answer>(`POST ${draft.url}/${route}`, { json: { text, ...more }, signal }),
     enabled: !draft.isReadOnly,
     placeholderData: keepPreviousData,
     refetchOnWindowFocus: false,
@@ -32,11 +32,11 @@ export function useTried<Answer>(draft: Draft, route: string, pause: number, mor
   return { data, error, refetch, isStale: !draft.isReadOnly && (text !== draft.text || query.isFetching) };
 }
 
-type Found = { errors: Problem[]; warnings?: Problem[] };
+type Found = { errors: ShownIssue[]; warnings?: ShownIssue[] };
 
-export const useCheckState = (draft: Draft) => checkOf(useTried<Found>(draft, 'check', 1000));
+export const useCheckState = (draft: Draft) => checkOf(useDraftQuery<Found>(draft, 'check', 1000));
 
-export function checkOf({ data, error, isStale, refetch }: ReturnType<typeof useTried<Found>>): Check {
+export function checkOf({ data, error, isStale, refetch }: ReturnType<typeof useDraftQuery<Found>>): Check {
   const { errors = [], warnings = [] } = (!error && data) || {};
   return {
     errors,
@@ -57,5 +57,5 @@ export function useCheck(): Check {
 }
 
 /** A pipeline's check also finds the mistakes of the files that it uses. */
-export const isOwn = ({ file }: Problem, { kind, name }: Draft) =>
+export const isOwn = ({ file }: ShownIssue, { kind, name }: Draft) =>
   file === undefined || file.replace(/\.\w+$/, '') === `${kind}/${name}`;

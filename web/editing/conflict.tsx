@@ -2,7 +2,7 @@ import { Alert, Button, Code, Group, Text } from '@mantine/core';
 import { IconAlertTriangle } from '@tabler/icons-react';
 import { useState } from 'react';
 import { useGet } from '../api/queries.js';
-import { Refusal } from '../api/request.js';
+import { ApiError } from '../api/request.js';
 import { Confirm } from '../parts/confirm.js';
 import { Loaded } from '../parts/loaded.js';
 import { type SavedFile, useDraft } from './draft.js';
@@ -35,7 +35,7 @@ export function Conflict() {
   const { url, saved, text, saving, load } = useDraft();
   const theirs = useGet<SavedFile>(url, {}, { gcTime: 0, staleTime: 0, refetchOnWindowFocus: false });
   const [choice, setChoice] = useState<'theirs' | 'mine'>();
-  const isGone = theirs.error instanceof Refusal && theirs.error.code === 404;
+  const isGone = theirs.error instanceof ApiError && theirs.error.status === 404;
   const close = () => setChoice(undefined);
   const title = `Not saved: someone else has ${isGone ? 'deleted' : 'changed'} this file`;
   return (

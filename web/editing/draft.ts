@@ -1,9 +1,9 @@
 // A file that is being edited. Its text is the one state, of which the forms are views.
 import { type UseMutationResult, useMutation } from '@tanstack/react-query';
 import { createContext, use, useMemo, useRef, useState } from 'react';
-import type { Problem } from '../api/answers.js';
 import { refresh } from '../api/queries.js';
-import { ask, part } from '../api/request.js';
+import { part, request } from '../api/request.js';
+import type { ShownIssue } from '../api/types.js';
 import { useCan } from '../shell/me.js';
 import { type Edit, setAt } from './yaml/edits.js';
 import { isSame, type Path, readYaml, valueAt } from './yaml/values.js';
@@ -24,9 +24,9 @@ export interface Draft {
   text: string;
   saved: SavedFile;
   /** Why the text is not YAML. The forms cannot be used until it is. */
-  mistake: Problem | undefined;
+  syntaxError: ShownIssue | undefined;
   /** Why the last edit was not made. */
-  refusal: Error | null;
+  editError: Error | null;
   isReadOnly: boolean;
   isDirty: boolean;
   get(path: Path): unknown;
@@ -35,7 +35,7 @@ export interface Draft {
   /** Makes all of the edits, or none. Tells whether it did. */
   edit(...edits: Edit[]): boolean;
   setText(text: string): void;
-  /** Absent if there is nothing to take back. */
+  /** Absent if there is nothing to undo. */
   undo: (() => void) | undefined;
   /** Its argument is the version to replace, if that is not the one that was read; null for none. */
   saving: UseMutationResult<SavedFile, Error, { version?: string | null }>;
@@ -62,16 +62,16 @@ export function useDraftState(kind: Kind, first: SavedFile): Draft {
   /** `topic` is what the last edits were about. Those of one topic are one step, and each starts from the text before them. */
   const [state, setState] = useState({ text: first.text, past: [] as string[], topic: '' });
   const latest = useRef(state);
-  const [refusal, setRefusal] = useState<Error | null>(null);
+  const [editError, setEditError] = useState<Error | null>(null);
   const [shown, setShown] = useState<Pick<Draft, 'view' | 'line'>>({ view: 'form', line: undefined });
   const { text, past } = state;
-  const { value, mistake } = useMemo(() => readYaml(text), [text]);
+  const { value, syntaxError } = useMemo(() => readYaml(text), [text]);
   const url = `/api/${kind}/${part(first.name)}` as const;
 
   function become(next: typeof state) {
     latest.current = next;
     setState(next);
-    setRefusal(null);
+    setEditError(null);
   }
 
   function apply(topic: string, edits: Edit[]): boolean {
@@ -84,14 +84,14 @@ export function useDraftState(kind: Kind, first: SavedFile): Draft {
       if (made !== now.text) become({ text: made, past: steps, topic });
       return true;
     } catch (error) {
-      setRefusal(error as Error);
+      setEditError(error as Error);
       return false;
     }
   }
 
   const saving = useMutation({
     mutationFn: ({ version = saved.version }: { version?: string | null }) =>
-      ask<SavedFile>(`PUT ${url}`, { json: { text: latest.current.text, version: version ?? undefined } }),
+      request<SavedFile>(`PUT ${url}`, { json: { text: latest.current.text, version: version ?? undefined } }),
     onMutate: () => latest.current.text,
     onSuccess(file, _, sent) {
       setSaved(file);
@@ -108,8 +108,8 @@ export function useDraftState(kind: Kind, first: SavedFile): Draft {
     url,
     text,
     saved,
-    mistake,
-    refusal,
+    syntaxError,
+    editError,
     isReadOnly: !useCan('admin'),
     isDirty: text !== saved.text,
     get: (path) => valueAt(value, path),

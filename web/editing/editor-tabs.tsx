@@ -1,7 +1,7 @@
 import { Card, Stack, Tabs } from '@mantine/core';
 import { IconAlertCircle } from '@tabler/icons-react';
 import type { ReactNode } from 'react';
-import { Findings, type Scope, useFindings } from './findings.js';
+import { CheckResults, type Scope, useCheckResults } from './check-results.js';
 
 interface Props extends Scope {
   general: ReactNode;
@@ -12,17 +12,17 @@ interface Props extends Scope {
 }
 
 export function EditorTabs({ general, fields, errorHandling, only, first = 'general' }: Props) {
-  const { errors, warnings, isKnown } = useFindings(only);
-  const findings = (
+  const { errors, warnings, isKnown } = useCheckResults(only);
+  const issues = (
     <Card>
-      <Findings only={only} />
+      <CheckResults only={only} />
     </Card>
   );
   const tabs = [
     ['general', 'General', general],
     ['fields', 'Fields', fields],
     ['errors', 'Error handling', errorHandling],
-    ['findings', `Errors and warnings${isKnown ? ` (${errors.length + warnings.length})` : ''}`, findings],
+    ['issues', `Errors and warnings${isKnown ? ` (${errors.length + warnings.length})` : ''}`, issues],
   ] as const;
   const shown = tabs.filter(([, , content]) => content);
   const alarm = errors.length > 0 && <IconAlertCircle size={16} color="var(--mantine-color-error)" aria-hidden />;
@@ -30,7 +30,7 @@ export function EditorTabs({ general, fields, errorHandling, only, first = 'gene
     <Tabs defaultValue={first} keepMounted={false}>
       <Tabs.List mb="md">
         {shown.map(([id, title]) => (
-          <Tabs.Tab key={id} value={id} leftSection={id === 'findings' && alarm}>
+          <Tabs.Tab key={id} value={id} leftSection={id === 'issues' && alarm}>
             {title}
           </Tabs.Tab>
         ))}

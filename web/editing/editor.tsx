@@ -5,15 +5,15 @@ import { IconArrowBackUp } from '@tabler/icons-react';
 import { useQuery } from '@tanstack/react-query';
 import { type ReactNode, useEffect, useRef } from 'react';
 import { flushSync } from 'react-dom';
-import { ask, part, Refusal } from '../api/request.js';
+import { ApiError, part, request } from '../api/request.js';
+import { IssueList } from '../parts/issues.js';
 import { Failure, Loaded } from '../parts/loaded.js';
 import { Page } from '../parts/page.js';
-import { ProblemList } from '../parts/problems.js';
 import { counted } from '../parts/wording.js';
 import { CheckContext, useCheck, useCheckState } from './check.js';
 import { Conflict } from './conflict.js';
 import { DraftContext, type Kind, type SavedFile, useDraft, useDraftState } from './draft.js';
-import { useRescue } from './rescue.js';
+import { useDraftBackup } from './draft-backup.js';
 import { UnsavedGuard } from './unsaved-guard.js';
 import { YamlView } from './yaml-view.js';
 import './editing.css';
@@ -33,7 +33,7 @@ interface Around {
 
 function DraftOf({ kind, file, Checker = Checked, children }: Around & { file: SavedFile }) {
   const draft = useDraftState(kind, file);
-  useRescue(draft);
+  useDraftBackup(draft);
   return (
     <DraftContext value={draft}>
       <Checker>
@@ -51,7 +51,7 @@ function DraftOf({ kind, file, Checker = Checked, children }: Around & { file: S
 export function LoadedDraft({ kind, name, Checker, children }: Around & { name: string }) {
   const query = useQuery({
     queryKey: ['opened', kind, name],
-    queryFn: ({ signal }) => ask<SavedFile>(`GET /api/${kind}/${part(name)}`, { signal }),
+    queryFn: ({ signal }) => request<SavedFile>(`GET /api/${kind}/${part(name)}`, { signal }),
     staleTime: Number.POSITIVE_INFINITY,
     gcTime: 0,
   });
@@ -70,7 +70,7 @@ export function LoadedDraft({ kind, name, Checker, children }: Around & { name: 
   );
 }
 
-function Standing() {
+function SaveStatus() {
   const { isReadOnly, isDirty, saving } = useDraft();
   const { errors, isStale } = useCheck();
   return (
@@ -94,7 +94,7 @@ interface Props {
 }
 
 export function EditorPage({ title, about, actions, children }: Props) {
-  const { kind, name, view, show, mistake, refusal, isReadOnly, isDirty, undo, saving } = useDraft();
+  const { kind, name, view, show, syntaxError, editError, isReadOnly, isDirty, undo, saving } = useDraft();
   const saveButton = useRef<HTMLButtonElement>(null);
   function saveByKey() {
     // Some inputs take what was typed, or drop it, only when they are left, as they are by a click on Save.
@@ -106,14 +106,14 @@ export function EditorPage({ title, about, actions, children }: Props) {
     saveButton.current?.click();
   }
   useHotkeys([['mod+S', saveByKey]], [], true);
-  const isConflict = saving.error instanceof Refusal && saving.error.code === 409;
+  const isConflict = saving.error instanceof ApiError && saving.error.status === 409;
   const views = [
     { value: 'form', label: 'Form' },
     { value: 'yaml', label: 'YAML' },
   ];
   const { error } = saving;
   useEffect(() => {
-    // Save can be pressed far below the place where its failure is told.
+    // Save can be pressed far below the place where its failure is shown.
     if (error) scrollTo(0, 0);
   }, [error]);
   return (
@@ -121,7 +121,7 @@ export function EditorPage({ title, about, actions, children }: Props) {
       title={title || name}
       about={about}
       back={backTo(kind)}
-      badge={<Standing />}
+      badge={<SaveStatus />}
       actions={
         <>
           <SegmentedControl
@@ -146,23 +146,23 @@ export function EditorPage({ title, about, actions, children }: Props) {
       }
     >
       {isConflict ? <Conflict key={saving.submittedAt} /> : <Failure error={saving.error} title="Not saved" />}
-      {refusal && (
+      {editError && (
         <div className="in-view">
-          <Failure error={refusal} title="Not changed" />
+          <Failure error={editError} title="Not changed" />
         </div>
       )}
       {view === 'yaml' && <YamlView />}
-      {view === 'form' && mistake && (
+      {view === 'form' && syntaxError && (
         <Alert color="red" title="The file is not valid YAML">
-          <ProblemList problems={[mistake]} />
-          <Text size="sm">The forms can be used once that is mended.</Text>
-          <Button variant="default" size="xs" mt="sm" onClick={() => show('yaml', mistake.line)}>
+          <IssueList issues={[syntaxError]} />
+          <Text size="sm">The forms can be used once that is corrected.</Text>
+          <Button variant="default" size="xs" mt="sm" onClick={() => show('yaml', syntaxError.line)}>
             Open the YAML
           </Button>
         </Alert>
       )}
       {/* The forms stay, so that the open tab and field are still open after a look at the YAML. */}
-      {!mistake && <div hidden={view !== 'form'}>{children}</div>}
+      {!syntaxError && <div hidden={view !== 'form'}>{children}</div>}
       <span className="editor" hidden />
     </Page>
   );

@@ -62,7 +62,7 @@ interface Props {
   label: string;
   value: string;
   onChange(formula: string): void;
-  /** The names that can stand in braces. */
+  /** The names that can be written in braces. */
   columns: string[];
   description?: ReactNode;
   error?: ReactNode;

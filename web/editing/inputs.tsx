@@ -15,7 +15,7 @@ export interface Bound {
   error?: ReactNode;
 }
 
-/** Descriptions differ in length, so inputs that stand side by side line up only if those are below them. */
+/** Descriptions differ in length, so inputs that are side by side line up only if those are below them. */
 export const BELOW = {
   inputWrapperOrder: ['label', 'input', 'description', 'error'] as ('label' | 'input' | 'description' | 'error')[],
 };

@@ -1,8 +1,8 @@
 // What the connections have. Only an administrator may ask for their tables.
 import { useDebouncedValue } from '@mantine/hooks';
-import type { Description } from '../api/answers.js';
 import { useGet } from '../api/queries.js';
-import { ask, part } from '../api/request.js';
+import { part, request } from '../api/request.js';
+import type { Description } from '../api/types.js';
 import { useCan } from '../shell/me.js';
 
 export interface Suggestions {
@@ -27,10 +27,10 @@ export function useDescription(connection: string | undefined, table?: string) {
 
 /** Links by the names alone. */
 export const suggestLinks = (connection: string | undefined, table: string, columns: string[]) =>
-  ask<Suggestions>(`POST /api/connections/${part(connection || 'main')}/links`, { json: { table, columns } });
+  request<Suggestions>(`POST /api/connections/${part(connection || 'main')}/links`, { json: { table, columns } });
 
 /** A table's fields. It waits for the typing of the name to pause, and meanwhile gives none. */
 export function useFieldsOf(connection: string | undefined, table: string) {
-  const [settled] = useDebouncedValue(table, 400);
-  return useDescription(connection, settled === table ? table : '');
+  const [debounced] = useDebouncedValue(table, 400);
+  return useDescription(connection, debounced === table ? table : '');
 }

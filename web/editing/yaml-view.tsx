@@ -4,11 +4,11 @@ import { EditorView } from '@codemirror/view';
 import { Card, Stack } from '@mantine/core';
 import CodeMirror from '@uiw/react-codemirror';
 import { useEffect, useState } from 'react';
-import type { Problem } from '../api/answers.js';
+import type { ShownIssue } from '../api/types.js';
 import { isOwn, useCheck } from './check.js';
+import { CheckResults } from './check-results.js';
 import { CODE_PROPS, codeBasics } from './code.js';
 import { useDraft } from './draft.js';
-import { Findings } from './findings.js';
 
 const EXTENSIONS = [yaml(), lintGutter(), codeBasics('YAML text')];
 const SETUP = {
@@ -30,7 +30,7 @@ function goTo(view: EditorView, line: number): void {
 
 export function YamlView() {
   const draft = useDraft();
-  const { text, setText, isReadOnly, line, mistake } = draft;
+  const { text, setText, isReadOnly, line, syntaxError } = draft;
   const { errors, warnings, isStale } = useCheck();
   const [view, setView] = useState<EditorView>();
 
@@ -39,16 +39,18 @@ export function YamlView() {
   }, [view, line]);
 
   useEffect(() => {
-    if (!view || (isStale && !mistake)) return;
-    const marks = (severity: Diagnostic['severity'], problems: Problem[]) =>
-      problems.flatMap((problem) => {
-        if (problem.line === undefined || !isOwn(problem, draft)) return [];
-        const { from, to } = lineIn(view, problem.line);
-        return { from, to, severity, message: problem.message };
+    if (!view || (isStale && !syntaxError)) return;
+    const marks = (severity: Diagnostic['severity'], issues: ShownIssue[]) =>
+      issues.flatMap((issue) => {
+        if (issue.line === undefined || !isOwn(issue, draft)) return [];
+        const { from, to } = lineIn(view, issue.line);
+        return { from, to, severity, message: issue.message };
       });
-    const found = mistake ? marks('error', [mistake]) : [...marks('error', errors), ...marks('warning', warnings)];
+    const found = syntaxError
+      ? marks('error', [syntaxError])
+      : [...marks('error', errors), ...marks('warning', warnings)];
     view.dispatch(setDiagnostics(view.state, found));
-  }, [view, errors, warnings, isStale, mistake, draft]);
+  }, [view, errors, warnings, isStale, syntaxError, draft]);
 
   return (
     <Stack>
@@ -64,7 +66,7 @@ export function YamlView() {
       />
       {!isReadOnly && (
         <Card>
-          <Findings onLine={(to) => view && goTo(view, to)} />
+          <CheckResults onLine={(to) => view && goTo(view, to)} />
         </Card>
       )}
     </Stack>

@@ -1,12 +1,12 @@
 // One file, from its detection through its plan to its import.
 import { Button, Card, Group, Stack, Text } from '@mantine/core';
 import { lazy, Suspense, useState } from 'react';
-import type { Choice, PlanResult } from '../api/answers.js';
+import type { Choice, PlanResult } from '../api/types.js';
 import { focusTitle } from '../parts/focus.js';
+import { Errors, Warnings } from '../parts/issues.js';
 import { Empty, Failure } from '../parts/loaded.js';
 import { Page } from '../parts/page.js';
 import { isOfRow, isStopped, Plan } from '../parts/plan.js';
-import { Errors, Warnings } from '../parts/problems.js';
 import { Working } from '../parts/progress.js';
 import { counted, figure, sizeOf } from '../parts/wording.js';
 import { useCan } from '../shell/me.js';
@@ -21,13 +21,13 @@ import { useDetection, usePlan } from './use-plan.js';
 // It brings the editors' code with it.
 const NewTemplate = lazy(async () => ({ default: (await import('../templates/new-template.js')).NewTemplate }));
 
-/** Such an import writes nothing, but only a run has rows to mend. */
-const isAllToMend = ({ status, rows, errors }: PlanResult) =>
+/** Such an import writes nothing, but only a run has rows to correct. */
+const hasOnlyFailedRows = ({ status, rows, errors }: PlanResult) =>
   status === 'error' && rows.failed > 0 && rows.failed === rows.read && errors.every(isOfRow);
 
 function actionOf(plan: PlanResult): string {
   const { rows } = plan;
-  if (isAllToMend(plan)) return `Keep ${counted(rows.failed, 'row')} to mend`;
+  if (hasOnlyFailedRows(plan)) return `Keep ${counted(rows.failed, 'row')} to correct`;
   if (rows.read === 0) return 'Import';
   return rows.imported < rows.read
     ? `Import ${figure(rows.imported)} of ${counted(rows.read, 'row')}`
@@ -43,7 +43,7 @@ export function FileImport({ chosen, onAnother }: { chosen: Chosen; onAnother():
   const isAdmin = useCan('admin');
   const list = useTemplates();
   const detection = useDetection(file);
-  const fitting = detection.data?.templates ?? [];
+  const matching = detection.data?.templates ?? [];
   const template = picked ?? detection.data?.best;
   const query = template === undefined ? undefined : { template, ...notation, ...overrides };
   const planning = usePlan(file, query);
@@ -66,14 +66,14 @@ export function FileImport({ chosen, onAnother }: { chosen: Chosen; onAnother():
     <Page
       title={file.name}
       back={['Runs', '/']}
-      about={`${sizeOf(file.size)}. ${importing.isAtWork ? 'The import goes on if you leave this page.' : 'Nothing is written until you import.'}`}
+      about={`${sizeOf(file.size)}. ${importing.isRunning ? 'The import goes on if you leave this page.' : 'Nothing is written until you import.'}`}
       actions={
         <>
-          <Button variant="default" onClick={onAnother} disabled={importing.isAtWork}>
+          <Button variant="default" onClick={onAnother} disabled={importing.isRunning}>
             Another file
           </Button>
-          {plan && query && (!isStopped(plan) || isAllToMend(plan)) && (
-            <Button onClick={() => importing.start(query, plan.version)} loading={importing.isAtWork}>
+          {plan && query && (!isStopped(plan) || hasOnlyFailedRows(plan)) && (
+            <Button onClick={() => importing.start(query, plan.version)} loading={importing.isRunning}>
               {actionOf(plan)}
             </Button>
           )}
@@ -85,17 +85,17 @@ export function FileImport({ chosen, onAnother }: { chosen: Chosen; onAnother():
           <Group align="flex-end">
             <TemplateChoice
               templates={list.data?.templates ?? []}
-              fitting={fitting}
+              matching={matching}
               value={template}
-              isLocked={importing.isAtWork}
+              isLocked={importing.isRunning}
               onChange={pick}
             />
-            <NotationInputs notation={notation} isLocked={importing.isAtWork} onChange={change} />
+            <NotationInputs notation={notation} isLocked={importing.isRunning} onChange={change} />
             {isAdmin && (
               <Button
                 variant={template ? 'subtle' : 'light'}
                 ml="auto"
-                disabled={importing.isAtWork}
+                disabled={importing.isRunning}
                 onClick={() => setMaking(true)}
               >
                 Make a template from this file
@@ -117,11 +117,11 @@ export function FileImport({ chosen, onAnother }: { chosen: Chosen; onAnother():
             <OverrideInputs
               overrides={overrides}
               errors={plan?.errors}
-              isLocked={importing.isAtWork}
+              isLocked={importing.isRunning}
               onChange={setOverrides}
             />
           )}
-          {importing.isAtWork && <Working progress={importing.progress} onCancel={importing.cancel} />}
+          {importing.isRunning && <Working progress={importing.progress} onCancel={importing.cancel} />}
           {atWork && <Working progress={atWork.progress} />}
         </Stack>
       </Card>
@@ -131,14 +131,14 @@ export function FileImport({ chosen, onAnother }: { chosen: Chosen; onAnother():
       {!template && (
         <>
           <Failure error={detection.error} title="Cannot detect the template" onRetry={detection.refetch} />
-          <Errors title="The file cannot be read" problems={detection.data?.errors} />
+          <Errors title="The file cannot be read" issues={detection.data?.errors} />
           {detection.data?.status === 'completed' && (
             <Card>
-              {fitting.length > 0 ? (
+              {matching.length > 0 ? (
                 <Empty title="More than one template could be meant">
                   Choose the one that this file is for.
                   <Group justify="center" gap="xs" mt="sm">
-                    {fitting.map((name) => (
+                    {matching.map((name) => (
                       <Button
                         key={name}
                         variant="default"
@@ -160,10 +160,10 @@ export function FileImport({ chosen, onAnother }: { chosen: Chosen; onAnother():
               )}
             </Card>
           )}
-          <Warnings problems={detection.data?.warnings} />
+          <Warnings issues={detection.data?.warnings} />
         </>
       )}
-      {plan && (question ? <Question problem={question} onAnswer={answer} /> : <Plan plan={plan} />)}
+      {plan && (question ? <Question issue={question} onAnswer={answer} /> : <Plan plan={plan} />)}
       <Suspense>{isMaking && <NewTemplate file={file} onMade={pick} onClose={() => setMaking(false)} />}</Suspense>
     </Page>
   );

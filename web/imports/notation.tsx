@@ -1,7 +1,7 @@
 // How a file writes its dates and numbers, where it cannot tell that itself.
 import { Autocomplete, Button, Group, Select, Stack, Text } from '@mantine/core';
 import { useState } from 'react';
-import type { Choice, Problem } from '../api/answers.js';
+import type { Choice, ShownIssue } from '../api/types.js';
 import { Arrival } from '../parts/focus.js';
 import { Section } from '../parts/page.js';
 
@@ -26,16 +26,16 @@ const settingIn = ({ setting, value }: Choice) =>
   setting === 'dateFormat' ? value : `decimal ${value === '.' ? 'point' : 'comma'}`;
 
 /** Only the first is asked, since its answer may settle the others. */
-export const questionIn = (errors: Problem[] = []) => errors.find(({ choices }) => choices);
+export const questionIn = (errors: ShownIssue[] = []) => errors.find(({ choices }) => choices);
 
 interface QuestionProps {
-  problem: Problem;
+  issue: ShownIssue;
   /** The answer is to rewrite a value that was typed, and to set nothing. */
   isOfTyped?: boolean;
   onAnswer(choice: Choice): void;
 }
 
-export function Question({ problem: { choices = [], column, value }, isOfTyped, onAnswer }: QuestionProps) {
+export function Question({ issue: { choices = [], column, value }, isOfTyped, onAnswer }: QuestionProps) {
   const [first] = choices;
   if (!first) return null;
   const kind = first.setting === 'dateFormat' ? 'date' : 'number';

@@ -1,9 +1,9 @@
 import { useMutation } from '@tanstack/react-query';
 import { useRef, useState } from 'react';
 import { navigate } from 'wouter/use-browser-location';
-import type { ImportResult, Progress } from '../api/answers.js';
 import { refresh } from '../api/queries.js';
-import { ask, attempt, Refusal } from '../api/request.js';
+import { ApiError, request, requestResult } from '../api/request.js';
+import type { ImportResult, Progress } from '../api/types.js';
 import { isStopped } from '../parts/plan.js';
 import { type ImportQuery, newKey, versionOf } from './use-plan.js';
 
@@ -22,15 +22,15 @@ export function useImport(file: File, planAgain: () => unknown) {
       upload.current = new AbortController();
       const { signal } = upload.current;
       const sent = { body: file, query, signal, onProgress, idempotencyKey: key.current };
-      const result = await attempt<ImportResult>('POST /api/imports', sent);
+      const result = await requestResult<ImportResult>('POST /api/imports', sent);
       // The key lasts until an answer comes, so that sending again after a lost one cannot import twice.
       key.current = newKey();
-      if (isStopped(result) && !result.run) throw new Refusal(422, result);
+      if (isStopped(result) && !result.run) throw new ApiError(422, result);
       return result;
     },
     onSettled: () => refresh('/api/runs', '/api/days'),
   });
-  const cancelling = useMutation({ mutationFn: (run: string) => ask(`POST /api/runs/${run}/cancel`) });
+  const cancelling = useMutation({ mutationFn: (run: string) => request(`POST /api/runs/${run}/cancel`) });
 
   /** Between the upload's end and the run's start, neither can be stopped for sure. */
   function canceller(): (() => void) | undefined {
@@ -40,7 +40,7 @@ export function useImport(file: File, planAgain: () => unknown) {
   }
 
   return {
-    isAtWork: importing.isPending,
+    isRunning: importing.isPending,
     progress,
     error: importing.error?.name === 'AbortError' ? null : (importing.error ?? cancelling.error),
     cancel: canceller(),

@@ -1,16 +1,16 @@
 import { useQuery } from '@tanstack/react-query';
 import { useState } from 'react';
-import type { DetectResult, PlanResult, Progress } from '../api/answers.js';
-import { ask, attempt, part, type Query } from '../api/request.js';
+import { part, type Query, request, requestResult } from '../api/request.js';
+import type { DetectResult, PlanResult, Progress } from '../api/types.js';
 
 /** The upload is not repeated behind the user's back, and nothing is kept for another file of the same name. */
 const ONCE = { staleTime: Infinity, gcTime: 0, refetchOnWindowFocus: false, refetchOnReconnect: false };
 
-/** Tells one showing of a file from every other. */
+/** A random key, which tells one upload of a file from every other. */
 export const newKey = () => crypto.getRandomValues(new Uint32Array(4)).join('-');
 
 export const versionOf = async (template: string) =>
-  (await ask<{ version: string }>(`GET /api/templates/${part(template)}`)).version;
+  (await request<{ version: string }>(`GET /api/templates/${part(template)}`)).version;
 
 export type ImportQuery = Query & { template: string };
 
@@ -29,7 +29,7 @@ function useUpload<Answer>(
     queryFn: async ({ signal }) => {
       onProgress(undefined);
       const version = query?.template && (await versionOf(query.template));
-      return { ...(await attempt<Answer>(line, { body: file, query, signal, onProgress })), version };
+      return { ...(await requestResult<Answer>(line, { body: file, query, signal, onProgress })), version };
     },
   });
   return { ...found, progress };

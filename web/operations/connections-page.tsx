@@ -1,13 +1,13 @@
 import { Badge, Button, Card, Group, Select, Stack, Text } from '@mantine/core';
 import { useMutation } from '@tanstack/react-query';
 import { useState } from 'react';
-import type { ConnectionSummary, Description } from '../api/answers.js';
 import { useGet } from '../api/queries.js';
-import { ask, part, problemsOf } from '../api/request.js';
+import { issuesOf, part, request } from '../api/request.js';
+import type { ConnectionSummary, Description } from '../api/types.js';
 import { Grid } from '../parts/grid.js';
+import { IssueList } from '../parts/issues.js';
 import { Loaded } from '../parts/loaded.js';
 import { Page, Section } from '../parts/page.js';
-import { ProblemList } from '../parts/problems.js';
 import { useCan } from '../shell/me.js';
 
 const KINDS: Record<string, string> = {
@@ -23,7 +23,9 @@ const KINDS: Record<string, string> = {
 
 function Actions({ connection, onBrowse }: { connection: ConnectionSummary; onBrowse(): void }) {
   const { name, kind } = connection;
-  const testing = useMutation({ mutationFn: () => ask<{ found: string }>(`POST /api/connections/${part(name)}/test`) });
+  const testing = useMutation({
+    mutationFn: () => request<{ found: string }>(`POST /api/connections/${part(name)}/test`),
+  });
   if (kind === 'webhook')
     return (
       <Text inherit c="dimmed">
@@ -52,7 +54,7 @@ function Actions({ connection, onBrowse }: { connection: ConnectionSummary; onBr
           {testing.error && <Badge color="red">Failed</Badge>}
         </span>
       </Group>
-      {testing.error && <ProblemList problems={problemsOf(testing.error)} />}
+      {testing.error && <IssueList issues={issuesOf(testing.error)} />}
     </Stack>
   );
 }

@@ -2,9 +2,9 @@ import { Anchor, Badge, Card, Code, Stack, Text } from '@mantine/core';
 import { Link } from 'wouter';
 import { useGet } from '../api/queries.js';
 import { Grid } from '../parts/grid.js';
+import { IssueList } from '../parts/issues.js';
 import { Empty, Loaded } from '../parts/loaded.js';
 import { Page, Section } from '../parts/page.js';
-import { ProblemList } from '../parts/problems.js';
 import { When } from '../parts/when.js';
 import { figure } from '../parts/wording.js';
 import { hrefOf, type Listed, routeOf, startsOf, usePipelines } from '../pipelines/listed.js';
@@ -28,7 +28,7 @@ function State({ pipeline: { errors, last } }: { pipeline: Listed }) {
       <Badge color={colour} miw="max-content">
         {label}
       </Badge>
-      {errors.length > 0 && <ProblemList problems={errors} />}
+      {errors.length > 0 && <IssueList issues={errors} />}
     </Stack>
   );
 }

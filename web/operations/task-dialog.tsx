@@ -1,8 +1,8 @@
 import { Checkbox, Textarea } from '@mantine/core';
 import { useState } from 'react';
-import type { Task } from '../api/answers.js';
 import { refresh } from '../api/queries.js';
-import { ask, part } from '../api/request.js';
+import { part, request } from '../api/request.js';
+import type { Task } from '../api/types.js';
 import { Confirm } from '../parts/confirm.js';
 
 interface Props {
@@ -24,7 +24,7 @@ export function TaskDialog({ connection, list, questions, task, onClose }: Props
   async function save() {
     const status = isCompleted === wasCompleted ? undefined : isCompleted ? 'completed' : 'open';
     const json = { answers: Object.fromEntries(isLocked ? [] : typed), status };
-    await ask(`POST /api/tasks/${part(list)}/${task.task}`, { query: { to: connection }, json });
+    await request(`POST /api/tasks/${part(list)}/${task.task}`, { query: { to: connection }, json });
     await refresh('/api/tasks');
   }
 

@@ -1,9 +1,9 @@
 import { Badge, Button, Card, Group, Select, Stack } from '@mantine/core';
 import { keepPreviousData } from '@tanstack/react-query';
 import { useState } from 'react';
-import type { ConnectionSummary, Task, TaskList } from '../api/answers.js';
 import { useGet } from '../api/queries.js';
 import { part } from '../api/request.js';
+import type { ConnectionSummary, Task, TaskList } from '../api/types.js';
 import { Grid } from '../parts/grid.js';
 import { Empty, Loaded } from '../parts/loaded.js';
 import { Page } from '../parts/page.js';

@@ -1,12 +1,12 @@
 import { Badge, Button, Card, Code, Stack, Text } from '@mantine/core';
 import { useMutation } from '@tanstack/react-query';
-import type { PassResult, WatchSummary } from '../api/answers.js';
 import { refresh, useGet } from '../api/queries.js';
-import { ask, part } from '../api/request.js';
+import { part, request } from '../api/request.js';
+import type { PassResult, WatchSummary } from '../api/types.js';
 import { Grid } from '../parts/grid.js';
+import { Errors, IssueList, Warnings } from '../parts/issues.js';
 import { Empty, Failure, Loaded } from '../parts/loaded.js';
 import { Page } from '../parts/page.js';
-import { Errors, ProblemList, Warnings } from '../parts/problems.js';
 import { When } from '../parts/when.js';
 import { counted } from '../parts/wording.js';
 import { LastRun } from '../runs/last-run.js';
@@ -22,7 +22,7 @@ function State({ watch: { state, file, errors, lastPass } }: { watch: WatchSumma
         {label}
       </Badge>
       {file && <span className="value">{file}</span>}
-      {errors.length > 0 && <ProblemList problems={errors} />}
+      {errors.length > 0 && <IssueList issues={errors} />}
     </Stack>
   );
 }
@@ -31,15 +31,15 @@ export default function WatchesPage() {
   const isAdmin = useCan('admin');
   const query = useGet<{ watches: WatchSummary[] }>('/api/watches', {}, { refetchInterval: 3000 });
   const passing = useMutation({
-    mutationFn: (name: string) => ask<PassResult>(`POST /api/watches/${part(name)}/passes`),
+    mutationFn: (name: string) => request<PassResult>(`POST /api/watches/${part(name)}/passes`),
     onSettled: () => refresh('/api/watches', '/api/runs'),
   });
   const { data: pass, variables: passed } = passing;
   return (
     <Page title="Watches" about="Folders and servers whose files are imported as they arrive.">
       <Failure error={passing.error} title={`Cannot look at ${passed}`} />
-      <Errors problems={pass?.errors} title={`The look at ${passed} met a fault`} />
-      <Warnings problems={pass?.warnings} />
+      <Errors issues={pass?.errors} title={`The look at ${passed} met a fault`} />
+      <Warnings issues={pass?.warnings} />
       <Card>
         <Loaded query={query} what="the watches">
           {({ watches }) =>

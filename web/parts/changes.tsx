@@ -1,6 +1,6 @@
 // What a plan would do to the tables: a row for each record, with the old value beside the new.
 import { Badge, Group, Stack, Text, Title, VisuallyHidden } from '@mantine/core';
-import type { Change, UndoChange } from '../api/answers.js';
+import type { Change, UndoChange } from '../api/types.js';
 import { Grid, Value } from './grid.js';
 import { figure } from './wording.js';
 import './changes.css';

@@ -1,5 +1,5 @@
 import { Paper, SimpleGrid, Text } from '@mantine/core';
-import type { RecordCounts, RunSummary } from '../api/answers.js';
+import type { RecordCounts, RunSummary } from '../api/types.js';
 import { Grid } from './grid.js';
 import { figure } from './wording.js';
 

@@ -13,7 +13,7 @@ interface Props {
 export function DropZone({ title, about, onFile }: Props) {
   const { maxUpload } = useMe();
   const [isOver, setOver] = useState(false);
-  const [complaint, setComplaint] = useState<string>();
+  const [problem, setProblem] = useState<string>();
   const reset = useRef<() => void>(null);
 
   function take(file: File | null | undefined) {
@@ -21,18 +21,18 @@ export function DropZone({ title, about, onFile }: Props) {
     reset.current?.();
     if (!file) return;
     if (file.size > maxUpload)
-      return setComplaint(
+      return setProblem(
         `${file.name} is ${sizeOf(file.size)}, and the server takes ${sizeOf(maxUpload)}. Pack it as .gz, or split it.`,
       );
-    setComplaint(undefined);
+    setProblem(undefined);
     onFile(file);
   }
 
   function drop(event: DragEvent) {
     const { files, items } = event.dataTransfer;
     setOver(false);
-    if (files.length > 1) setComplaint('Drop one file at a time.');
-    else if (items[0]?.webkitGetAsEntry()?.isDirectory) setComplaint('That is a folder. Drop one of its files.');
+    if (files.length > 1) setProblem('Drop one file at a time.');
+    else if (items[0]?.webkitGetAsEntry()?.isDirectory) setProblem('That is a folder. Drop one of its files.');
     else take(files[0]);
   }
 
@@ -61,9 +61,9 @@ export function DropZone({ title, about, onFile }: Props) {
           </Button>
         )}
       </FileButton>
-      {complaint && (
+      {problem && (
         <Text role="alert" size="sm" c="var(--mantine-color-error)" className="value">
-          {complaint}
+          {problem}
         </Text>
       )}
     </Stack>

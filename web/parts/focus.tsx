@@ -8,7 +8,7 @@ function takeIdleFocus(element: HTMLElement | null): void {
   if (document.activeElement?.matches('body, h1, :disabled')) element?.focus();
 }
 
-/** An answer that has just come. It leaves the focus with someone who has moved on. */
+/** Takes the focus for a result that has just arrived, unless the user has moved on. */
 export function Arrival({ children }: { children: ReactNode }) {
   return (
     <Stack ref={takeIdleFocus} tabIndex={-1} gap="sm" style={{ outline: 'none' }}>

@@ -1,10 +1,10 @@
-// What stands in the place of something that is loading, has failed or is empty.
+// What is shown in place of something that is loading, has failed or is empty.
 import { Alert, Button, Group, Loader, Stack, Text } from '@mantine/core';
 import { IconAlertCircle } from '@tabler/icons-react';
 import type { UseQueryResult } from '@tanstack/react-query';
 import type { ReactNode } from 'react';
-import { problemsOf } from '../api/request.js';
-import { ProblemList } from './problems.js';
+import { issuesOf } from '../api/request.js';
+import { IssueList } from './issues.js';
 
 export function Waiting({ what }: { what: string }) {
   return (
@@ -20,7 +20,7 @@ export function Failure({ error, title, onRetry }: { error: Error | null; title?
   if (!error) return null;
   return (
     <Alert color="red" title={title} icon={<IconAlertCircle />}>
-      <ProblemList problems={problemsOf(error)} />
+      <IssueList issues={issuesOf(error)} />
       {onRetry && (
         <Button variant="default" size="xs" mt="sm" onClick={() => onRetry()}>
           Try again

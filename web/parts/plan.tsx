@@ -1,14 +1,14 @@
 import { Stack, Text } from '@mantine/core';
-import type { ImportResult, PlanResult, Problem, ResultRow } from '../api/answers.js';
-import { withoutFlags } from './advice.js';
+import type { ImportResult, PlanResult, ResultRow, ShownIssue } from '../api/types.js';
 import { Changes } from './changes.js';
 import { CountsByRecord, RowCounts } from './counts.js';
 import { Grid, Value } from './grid.js';
+import { Errors, Warnings } from './issues.js';
 import { Section } from './page.js';
-import { Errors, Warnings } from './problems.js';
+import { describe } from './remedies.js';
 import { counted, figure } from './wording.js';
 
-export const isOfRow = ({ line, file }: Problem) => line !== undefined && file === undefined;
+export const isOfRow = ({ line, file }: ShownIssue) => line !== undefined && file === undefined;
 
 export const isStopped = ({ status }: { status: string }) => status === 'error' || status.startsWith('validation');
 
@@ -25,7 +25,7 @@ export function ResultRows({ label, rows }: { label: string; rows: ResultRow[] }
   return <Grid label={label} maxHeight={480} rows={rows} columns={columns} />;
 }
 
-export function ErrorsByLine({ errors }: { errors: Problem[] }) {
+export function ErrorsByLine({ errors }: { errors: ShownIssue[] }) {
   return (
     <Grid
       label="Errors by line"
@@ -38,7 +38,7 @@ export function ErrorsByLine({ errors }: { errors: Problem[] }) {
         {
           title: 'What is wrong',
           width: '55%',
-          cell: ({ message }) => <span className="value">{withoutFlags(message)}</span>,
+          cell: (error) => <span className="value">{describe(error)}</span>,
         },
       ]}
     />
@@ -51,16 +51,16 @@ export function Plan({ plan }: { plan: PlanResult }) {
   const ofRows = errors.filter(isOfRow);
   return (
     <Stack gap="lg">
-      <Errors title="Nothing would be imported" problems={errors.filter((error) => !isOfRow(error))} />
+      <Errors title="Nothing would be imported" issues={errors.filter((error) => !isOfRow(error))} />
       {rows.read > 0 && <RowCounts rows={rows} isPlan />}
-      <Warnings problems={warnings} />
+      <Warnings issues={warnings} />
       {ofRows.length > 0 && (
         <Section
           title="Errors"
           about={[
             isStopped(plan)
               ? 'Nothing can be imported as it is.'
-              : 'These rows would be left out. You can mend them after the import.',
+              : 'These rows would be left out. You can correct them after the import.',
             rows.failed > ofRows.length
               ? `These are the first ${figure(ofRows.length)} of ${figure(rows.failed)}.`
               : '',

@@ -1,5 +1,5 @@
 import { Progress as Bar, Button, Group, Stack, Text } from '@mantine/core';
-import type { Progress } from '../api/answers.js';
+import type { Progress } from '../api/types.js';
 import { counted, figure } from './wording.js';
 
 const PHASES: Record<Progress['phase'], string> = {

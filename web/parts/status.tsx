@@ -1,5 +1,5 @@
 import { Badge } from '@mantine/core';
-import type { RunSummary } from '../api/answers.js';
+import type { RunSummary } from '../api/types.js';
 
 export const STATUSES: Record<RunSummary['status'], [label: string, colour: string]> = {
   completed: ['Completed', 'green'],

@@ -1,9 +1,9 @@
 import { Group, Modal, SimpleGrid, Stack, Text, ThemeIcon, Title, UnstyledButton } from '@mantine/core';
-import type { StepKind } from '../api/answers.js';
+import type { StepKind } from '../api/types.js';
 import { GROUPS, KINDS } from './kinds.js';
 
 interface Props {
-  /** The kinds that cannot stand at the place. */
+  /** The kinds that are not allowed at this position. */
   without: StepKind[];
   onChoose(kind: StepKind): void;
   onClose(): void;

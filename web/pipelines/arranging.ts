@@ -1,6 +1,6 @@
 // What can be done to the blocks. Focus follows a step wherever it goes, and a screen reader is told.
 import { createContext, use, useEffect, useState } from 'react';
-import type { StepKind, StepSummary } from '../api/answers.js';
+import type { StepKind, StepSummary } from '../api/types.js';
 import { useDraft } from '../editing/draft.js';
 import type { Path } from '../editing/yaml/values.js';
 import { wordsOf } from './kinds.js';
@@ -15,7 +15,7 @@ export function useArrangingState(countsOf: (step: Step) => StepSummary | undefi
   const [open, setOpen] = useState<string>();
   const [adding, setAdding] = useState<Gap>();
   const [dragged, setDragged] = useState<Step>();
-  const [news, setNews] = useState('');
+  const [announcement, announce] = useState('');
   /** The first of these elements that can take the focus gets it. */
   const [wanted, focus] = useState<string[]>([]);
   useEffect(() => {
@@ -35,7 +35,7 @@ export function useArrangingState(countsOf: (step: Step) => StepSummary | undefi
     open,
     adding,
     dragged,
-    news,
+    announcement,
     countsOf,
     show,
     setDragged,
@@ -57,7 +57,7 @@ export function useArrangingState(countsOf: (step: Step) => StepSummary | undefi
       if (!edit(removeStep(step.path))) return;
       setOpen(undefined);
       focus(near(gapAt(step)));
-      setNews(`Removed ${wordsOf(step).title}. Undo brings it back.`);
+      announce(`Removed ${wordsOf(step).title}. Undo brings it back.`);
     },
     /** `button` is the one of the block that is to keep the focus. */
     move(step: Step, gap: Gap | undefined, button = '') {
@@ -67,7 +67,7 @@ export function useArrangingState(countsOf: (step: Step) => StepSummary | undefi
       const branch = around?.kind === 'if' ? `, under ${gap.list.at(-1) === 'else' ? 'Otherwise' : 'Then'}` : '';
       setOpen(open === idOf(step.path) ? idOf(path) : undefined);
       focus([idOf(path) + button, idOf(path)]);
-      setNews(
+      announce(
         `Moved to place ${Number(path.at(-1)) + 1} in ${around ? wordsOf(around).title : 'the pipeline'}${branch}.`,
       );
     },

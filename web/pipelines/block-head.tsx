@@ -1,8 +1,8 @@
 import { Badge, Group, Text, UnstyledButton } from '@mantine/core';
 import { IconChevronDown, IconChevronRight, IconGripVertical } from '@tabler/icons-react';
 import type { KeyboardEvent } from 'react';
+import { useCheckResults } from '../editing/check-results.js';
 import { useDraft } from '../editing/draft.js';
-import { useFindings } from '../editing/findings.js';
 import { textOf } from '../editing/yaml/values.js';
 import { counted, figure } from '../parts/wording.js';
 import { KindIcon } from './add-dialog.js';
@@ -10,7 +10,7 @@ import { useArranging } from './arranging.js';
 import { BlockTools } from './block-tools.js';
 import { useDropping } from './dropping.js';
 import { wordsOf } from './kinds.js';
-import { useOutline, useOwnProblems } from './outline.js';
+import { useOutline, useOwnIssues } from './outline.js';
 import { type Direction, gapAt, idOf, movesOf, type Step } from './steps.js';
 
 const KEYS: Record<string, Direction> = { ArrowUp: 'up', ArrowDown: 'down', ArrowRight: 'in', ArrowLeft: 'out' };
@@ -19,13 +19,13 @@ export function BlockHead({ step, isOpen }: { step: Step; isOpen: boolean }) {
   const { isReadOnly } = useDraft();
   const { top } = useOutline();
   const { toggle, move, countsOf, setDragged } = useArranging();
-  const { errors, warnings } = useFindings(useOwnProblems(step));
+  const { errors, warnings } = useCheckResults(useOwnIssues(step));
   const [inner] = step.lists;
   const dropping = useDropping(gapAt(step), inner ? { list: inner.path, index: 0 } : gapAt(step, 1));
   const { name, summary } = wordsOf(step);
   const [label, description] = [textOf(step.settings.label), textOf(step.settings.description)];
   const counts = countsOf(step);
-  const problem = errors[0] ?? warnings[0];
+  const issue = errors[0] ?? warnings[0];
   const Chevron = isOpen ? IconChevronDown : IconChevronRight;
 
   function onKeyDown(event: KeyboardEvent) {
@@ -66,9 +66,9 @@ export function BlockHead({ step, isOpen }: { step: Step; isOpen: boolean }) {
               {description}
             </Text>
           )}
-          {problem && (
+          {issue && (
             <Text span size="xs" c={errors.length > 0 ? 'red' : 'yellow'} lineClamp={2} className="value">
-              {problem.message}
+              {issue.message}
             </Text>
           )}
         </span>

@@ -1,7 +1,7 @@
 // The steps as nested blocks. One at a time is open, with its forms.
 import { Button, Group, Stack, Text, VisuallyHidden } from '@mantine/core';
 import { IconPlus } from '@tabler/icons-react';
-import type { StepKind } from '../api/answers.js';
+import type { StepKind } from '../api/types.js';
 import { useDraft } from '../editing/draft.js';
 import { Empty } from '../parts/loaded.js';
 import { AddDialog } from './add-dialog.js';
@@ -79,7 +79,7 @@ function List({ list, place }: { list: StepList; place?: string }) {
 export function Blocks() {
   const { isReadOnly } = useDraft();
   const { top, connections } = useOutline();
-  const { adding, add, stopAdding, news } = useArranging();
+  const { adding, add, stopAdding, announcement } = useArranging();
   const without: StepKind[] = [
     ...(adding && loopAround(top, adding.list) ? (['prepare', 'commit'] as const) : []),
     ...(connections?.length === 0 ? (['upsert'] as const) : []),
@@ -99,7 +99,7 @@ export function Blocks() {
           loop.
         </Text>
       )}
-      <VisuallyHidden role="status">{news}</VisuallyHidden>
+      <VisuallyHidden role="status">{announcement}</VisuallyHidden>
       {adding && <AddDialog without={without} onChoose={add} onClose={stopAdding} />}
     </Stack>
   );

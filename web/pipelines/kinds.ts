@@ -15,14 +15,14 @@ import {
   IconSitemap,
   IconStack2,
 } from '@tabler/icons-react';
-import type { StepKind } from '../api/answers.js';
+import type { StepKind } from '../api/types.js';
 import { isSettings, type Settings, textOf } from '../editing/yaml/values.js';
 import { counted } from '../parts/wording.js';
 import type { Step } from './steps.js';
 
 export const GROUPS = { Find: 'blue', Write: 'green', 'Loop and branch': 'violet', 'Files and more': 'gray' } as const;
 
-interface Look {
+interface KindInfo {
   name: string;
   group: keyof typeof GROUPS;
   icon: Icon;
@@ -34,7 +34,7 @@ interface Look {
 const count = (entries: unknown, noun: string) =>
   isSettings(entries) && !('*' in entries) ? `, ${counted(Object.keys(entries).length, noun)}` : '';
 
-export const KINDS: Record<StepKind, Look> = {
+export const KINDS: Record<StepKind, KindInfo> = {
   search: {
     name: 'Search',
     group: 'Find',
@@ -54,7 +54,7 @@ export const KINDS: Record<StepKind, Look> = {
     name: 'For each child',
     group: 'Loop and branch',
     icon: IconSitemap,
-    about: 'Repeats steps for the records that point at the one in hand.',
+    about: 'Repeats steps for the records that point at the current one.',
     summary: (say) => `${say('as')} in ${say('table')} of ${say('of')}`,
   },
   if: {

@@ -2,7 +2,7 @@ import { Text, TextInput } from '@mantine/core';
 import { useState } from 'react';
 import { useLocation } from 'wouter';
 import { queries, refresh } from '../api/queries.js';
-import { ask } from '../api/request.js';
+import { request } from '../api/request.js';
 import { Confirm } from '../parts/confirm.js';
 import { hrefOf, routeOf, usePipelines } from './listed.js';
 
@@ -13,8 +13,8 @@ export function NameDialog({ original, onClose }: { original?: string; onClose()
   const name = typed.trim();
   const isTaken = usePipelines().data?.pipelines.some((each) => each.name.toLowerCase() === name.toLowerCase());
   async function make() {
-    if (original) await ask(`POST ${routeOf(original)}/copy`, { query: { name } });
-    else await ask(`PUT ${routeOf(name)}`, { json: { text: 'steps: []\n' } });
+    if (original) await request(`POST ${routeOf(original)}/copy`, { query: { name } });
+    else await request(`PUT ${routeOf(name)}`, { json: { text: 'steps: []\n' } });
     navigate(hrefOf(name));
     void refresh('/api/pipelines');
   }
@@ -41,7 +41,7 @@ export function NameDialog({ original, onClose }: { original?: string; onClose()
 
 export function DeleteDialog({ name, onClose }: { name: string; onClose(): void }) {
   async function remove() {
-    await ask(`DELETE ${routeOf(name)}`);
+    await request(`DELETE ${routeOf(name)}`);
     queries.removeQueries({ queryKey: [routeOf(name)] });
     await refresh('/api/pipelines');
   }

@@ -1,6 +1,6 @@
-import type { Problem, RunSummary } from '../api/answers.js';
 import { useGet } from '../api/queries.js';
 import { part } from '../api/request.js';
+import type { RunSummary, ShownIssue } from '../api/types.js';
 import { scheduleInWords } from './schedule-words.js';
 
 export interface Listed {
@@ -11,7 +11,7 @@ export interface Listed {
   trigger: 'webhook' | 'changes' | null;
   next: string | null;
   last: RunSummary | null;
-  errors: Problem[];
+  errors: ShownIssue[];
 }
 
 export const usePipelines = () => useGet<{ pipelines: Listed[] }>('/api/pipelines', {}, { refetchInterval: 15_000 });

@@ -1,22 +1,24 @@
-// What a plan or a run came to: a line above the steps, and the whole below them.
+// The result of a plan or a run: a line above the steps, and the whole below them.
+
 import { Alert, Anchor, Card, Group, Stack, Text, Title } from '@mantine/core';
 import { Link } from 'wouter';
-import type { PipelineProblem } from '../api/answers.js';
-import { Refusal } from '../api/request.js';
+import { ApiError } from '../api/request.js';
+import type { PipelineProblem } from '../api/types.js';
 import { Changes } from '../parts/changes.js';
 import { CountsByRecord, RowCounts } from '../parts/counts.js';
 import { Grid, Value } from '../parts/grid.js';
+import { Warnings } from '../parts/issues.js';
 import { Failure } from '../parts/loaded.js';
 import { Section } from '../parts/page.js';
 import { changesIn } from '../parts/plan.js';
-import { Warnings } from '../parts/problems.js';
 import { Working } from '../parts/progress.js';
+import { describe } from '../parts/remedies.js';
 import { counted, figure } from '../parts/wording.js';
-import type { Order, Result, Trial } from './trial.js';
+import type { Execution, Result, RunRequest } from './execution.js';
 
 const COLOURS = { completed: 'green', partial: 'yellow', error: 'red' };
 
-function headlineOf({ status, rows, steps = [] }: Result, { isPlan, limit }: Order): string {
+function headlineOf({ status, rows, steps = [] }: Result, { isPlan, limit }: RunRequest): string {
   const imported = counted(rows?.imported ?? 0, 'row');
   const failed = steps.reduce((sum, step) => sum + step.failed, 0);
   const parts = isPlan
@@ -32,7 +34,7 @@ function headlineOf({ status, rows, steps = [] }: Result, { isPlan, limit }: Ord
     .join(' ');
 }
 
-function Running({ trial: { progress, cancelling } }: { trial: Trial }) {
+function Running({ execution: { progress, cancelling } }: { execution: Execution }) {
   const run = progress?.run;
   return (
     <Card>
@@ -51,16 +53,16 @@ function Running({ trial: { progress, cancelling } }: { trial: Trial }) {
 }
 
 interface Props {
-  trial: Trial;
+  execution: Execution;
   /** The steps have been changed since. */
   isStale: boolean;
 }
 
-export function Headline({ trial, isStale, onDetails }: Props & { onDetails(): void }) {
-  const { order, result, error, isPending, progress, dismiss } = trial;
+export function Headline({ execution, isStale, onDetails }: Props & { onDetails(): void }) {
+  const { order, result, error, isPending, progress, dismiss } = execution;
   if (!order) return null;
   const { isPlan } = order;
-  if (isPending && !isPlan) return <Running trial={trial} />;
+  if (isPending && !isPlan) return <Running execution={execution} />;
   if (isPending)
     return (
       <Card>
@@ -68,7 +70,7 @@ export function Headline({ trial, isStale, onDetails }: Props & { onDetails(): v
       </Card>
     );
   if (!result) {
-    const isUnsure = !isPlan && error instanceof Refusal && (error.code === 0 || error.code >= 500);
+    const isUnsure = !isPlan && error instanceof ApiError && (error.status === 0 || error.status >= 500);
     const title = isUnsure
       ? 'The run may have gone ahead. Look under Runs first'
       : `Cannot ${isPlan ? 'plan' : 'run'} it`;
@@ -111,13 +113,13 @@ function ErrorsByStep({ errors }: { errors: PipelineProblem[] }) {
         errors.some(placeOf) && { title: 'Record', cell: (error) => <span className="value">{placeOf(error)}</span> },
         has('column') && { title: 'Field', cell: ({ column }) => column },
         has('value') && { title: 'Value', cell: ({ value }) => value !== undefined && <Value of={value} /> },
-        { title: 'What is wrong', width: '50%', cell: ({ message }) => <span className="value">{message}</span> },
+        { title: 'What is wrong', width: '50%', cell: (error) => <span className="value">{describe(error)}</span> },
       ]}
     />
   );
 }
 
-export function Details({ trial: { order, result }, isStale }: Props) {
+export function Details({ execution: { order, result }, isStale }: Props) {
   if (!order || !result) return null;
   const { isPlan } = order;
   const { rows, records = {}, errors, warnings = [], changes = [], steps = [] } = result;
@@ -128,7 +130,9 @@ export function Details({ trial: { order, result }, isStale }: Props) {
       about={isStale && 'The pipeline has been changed since.'}
     >
       {rows && <RowCounts rows={rows} isPlan={isPlan} />}
-      <Warnings problems={warnings.map(({ step, message }) => ({ message: step ? `${step}: ${message}` : message }))} />
+      <Warnings
+        issues={warnings.map(({ step, ...warning }) => ({ message: `${step ? `${step}: ` : ''}${describe(warning)}` }))}
+      />
       <Stack gap="sm">
         {errors.length > 0 && (
           <Title order={3} mt="sm">

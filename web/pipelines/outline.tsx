@@ -1,12 +1,12 @@
-// The server's view of the draft: what is in scope at each step, and the mistakes. It stands for the usual check.
+// The server's view of the draft: what is in scope at each step, and the mistakes. It replaces the usual check.
 import { useDebouncedValue } from '@mantine/hooks';
 import { createContext, type ReactNode, use, useMemo, useState } from 'react';
-import type { DraftProblem, PipelineOutline, Problem, StepOutline } from '../api/answers.js';
-import { CheckContext, checkOf, useTried } from '../editing/check.js';
+import type { DraftProblem, PipelineOutline, ShownIssue, StepOutline } from '../api/types.js';
+import { CheckContext, checkOf, useDraftQuery } from '../editing/check.js';
 import { useDraft } from '../editing/draft.js';
-import { inFormWords } from './form-words.js';
+import { isJson } from './execution.js';
+import { withPrompt } from './prompts.js';
 import { idOf, type Step, type StepList, stepAt, stepsOf } from './steps.js';
-import { isJson } from './trial.js';
 
 export const PAUSE = 400;
 
@@ -16,9 +16,9 @@ type Answer = Partial<PipelineOutline> & Pick<PipelineOutline, 'errors'>;
 interface Outline extends Partial<PipelineOutline> {
   top: StepList;
   isStale: boolean;
-  /** What stands for the trigger, as it is typed, and once it is JSON. */
+  /** The example input as it is typed, and the same once it is valid JSON. */
   input: string;
-  soundInput: string | undefined;
+  validInput: string | undefined;
   setInput(input: string): void;
 }
 
@@ -27,13 +27,16 @@ const OutlineContext = createContext<Outline | undefined>(undefined);
 export function Outlined({ children }: { children: ReactNode }) {
   const draft = useDraft();
   const [input, setInput] = useState('');
-  const [soundInput] = useDebouncedValue(isJson(input) ? input : undefined, PAUSE);
-  const tried = useTried<Answer>(draft, 'outline', PAUSE, { input: soundInput });
-  const { isStale } = tried;
-  const data = useMemo(() => tried.data && { ...tried.data, errors: tried.data.errors.map(inFormWords) }, [tried.data]);
+  const [validInput] = useDebouncedValue(isJson(input) ? input : undefined, PAUSE);
+  const result = useDraftQuery<Answer>(draft, 'outline', PAUSE, { input: validInput });
+  const { isStale } = result;
+  const data = useMemo(
+    () => result.data && { ...result.data, errors: result.data.errors.map(withPrompt) },
+    [result.data],
+  );
   return (
-    <CheckContext value={checkOf({ ...tried, data })}>
-      <OutlineContext value={{ ...data, top: stepsOf(draft.get([])), isStale, input, soundInput, setInput }}>
+    <CheckContext value={checkOf({ ...result, data })}>
+      <OutlineContext value={{ ...data, top: stepsOf(draft.get([])), isStale, input, validInput, setInput }}>
         {children}
       </OutlineContext>
     </CheckContext>
@@ -53,8 +56,8 @@ export function useScope({ path, kind }: Step): Partial<StepOutline> & { names: 
   return { ...found, names: records.flatMap(({ fields }) => fields.map(({ name }) => name)) };
 }
 
-/** Picks the problems of a step itself, and not those of the steps inside it. */
-export function useOwnProblems(step: Step): (problem: Problem) => boolean {
+/** Picks the issues of a step itself, and not those of the steps inside it. */
+export function useOwnIssues(step: Step): (issue: ShownIssue) => boolean {
   const { top } = useOutline();
   return ({ path }: DraftProblem) => path !== undefined && stepAt(top, path) === step;
 }

@@ -3,22 +3,22 @@ import { IconEye, IconPlayerPlay } from '@tabler/icons-react';
 import { useRef, useState } from 'react';
 import { Link } from 'wouter';
 import { useCheck } from '../editing/check.js';
+import { CheckResults } from '../editing/check-results.js';
 import { useDraft } from '../editing/draft.js';
 import { EditorPage, LoadedDraft } from '../editing/editor.js';
-import { Findings } from '../editing/findings.js';
 import { textOf } from '../editing/yaml/values.js';
 import { Failure } from '../parts/loaded.js';
 import { nameInPath } from '../parts/page.js';
 import { When } from '../parts/when.js';
 import { ArrangingContext, useArrangingState } from './arranging.js';
 import { Blocks } from './blocks.js';
+import { useExecution } from './execution.js';
 import { PipelineSettings } from './forms/pipeline-settings.js';
 import { usePipelines } from './listed.js';
 import { Details, Headline } from './outcome.js';
 import { Outlined, useOutline } from './outline.js';
+import { RunDialog } from './run-dialog.js';
 import { allSteps, stepAt } from './steps.js';
-import { useTrial } from './trial.js';
-import { TrialDialog } from './trial-dialog.js';
 import './pipelines.css';
 
 function About() {
@@ -45,16 +45,16 @@ function PipelineEditor() {
   const { name, text, isReadOnly, show } = useDraft();
   const { top, errors = [], warnings = [] } = useOutline();
   const { isKnown, failure, validate } = useCheck();
-  const trial = useTrial(name);
+  const execution = useExecution(name);
   const [tab, setTab] = useState<string | null>('steps');
   const [asked, setAsked] = useState<'plan' | 'run'>();
   const details = useRef<HTMLDivElement>(null);
-  const isStale = trial.order?.text !== text;
-  const counts = isStale ? undefined : trial.result?.steps?.filter(({ pipeline }) => pipeline === undefined);
+  const isStale = execution.order?.text !== text;
+  const counts = isStale ? undefined : execution.result?.steps?.filter(({ pipeline }) => pipeline === undefined);
   const arranging = useArrangingState((step) => counts?.[allSteps(top).indexOf(step)]);
 
   function goToLine(line: number) {
-    const path = [...errors, ...warnings].find((problem) => problem.line === line && problem.path)?.path ?? [];
+    const path = [...errors, ...warnings].find((issue) => issue.line === line && issue.path)?.path ?? [];
     const step = stepAt(top, path);
     if (path.length === 0) return show('yaml', line);
     setTab(path[0] === 'steps' ? 'steps' : 'settings');
@@ -66,7 +66,7 @@ function PipelineEditor() {
       <Button
         variant="default"
         leftSection={<IconEye size={16} />}
-        disabled={trial.isPending}
+        disabled={execution.isPending}
         onClick={() => setAsked('plan')}
       >
         Plan
@@ -74,7 +74,7 @@ function PipelineEditor() {
       <Button
         variant="default"
         leftSection={<IconPlayerPlay size={16} />}
-        disabled={trial.isPending}
+        disabled={execution.isPending}
         onClick={() => setAsked('run')}
       >
         Run
@@ -86,20 +86,20 @@ function PipelineEditor() {
       <EditorPage about={<About />} actions={actions}>
         <Stack>
           <Headline
-            trial={trial}
+            execution={execution}
             isStale={isStale}
             onDetails={() => {
               details.current?.focus({ preventScroll: true });
               details.current?.scrollIntoView();
             }}
           />
-          {tab !== 'findings' && <Failure error={failure} title="Cannot check the pipeline" onRetry={validate} />}
+          {tab !== 'issues' && <Failure error={failure} title="Cannot check the pipeline" onRetry={validate} />}
           <Tabs value={tab} onChange={setTab} keepMounted={false}>
             <Tabs.List mb="md">
               <Tabs.Tab value="steps">Steps</Tabs.Tab>
               <Tabs.Tab value="settings">Settings and schedule</Tabs.Tab>
               {!isReadOnly && (
-                <Tabs.Tab value="findings">
+                <Tabs.Tab value="issues">
                   All errors and warnings{isKnown && ` (${errors.length + warnings.length})`}
                 </Tabs.Tab>
               )}
@@ -112,25 +112,25 @@ function PipelineEditor() {
             <Tabs.Panel value="settings">
               <PipelineSettings />
             </Tabs.Panel>
-            <Tabs.Panel value="findings">
+            <Tabs.Panel value="issues">
               <Card>
-                <Findings onLine={goToLine} />
+                <CheckResults onLine={goToLine} />
               </Card>
             </Tabs.Panel>
           </Tabs>
           <div ref={details} tabIndex={-1} className="details-of-trial">
-            <Details trial={trial} isStale={isStale} />
+            <Details execution={execution} isStale={isStale} />
           </div>
         </Stack>
       </EditorPage>
       {asked && (
-        <TrialDialog
+        <RunDialog
           isPlan={asked === 'plan'}
-          last={trial.order}
+          last={execution.order}
           onStart={(order) => {
             show('form');
             setTab('steps');
-            trial.start(order);
+            execution.start(order);
             scrollTo(0, 0);
           }}
           onClose={() => setAsked(undefined)}

@@ -1,5 +1,5 @@
 // What a new step starts with. These are only likely guesses, which the server then checks.
-import type { StepKind } from '../api/answers.js';
+import type { StepKind } from '../api/types.js';
 import { allSteps, type Gap, isWithin, loopAround, type StepList } from './steps.js';
 
 export function starterOf(kind: StepKind, top: StepList, { list, index }: Gap): object {

@@ -9,7 +9,7 @@ import { type Gap, isWithin } from './steps.js';
 
 const MARK = 'placeholder';
 
-const inTurn =
+const inSequence =
   (...edits: Edit[]): Edit =>
   (text) =>
     edits.reduce((sum, edit) => edit(sum), text);
@@ -30,7 +30,7 @@ const inLines =
     const node = nodeAt(text, outermost);
     if (/\s#.*\n/.test(text.slice(startOf(node), endOf(text, node))))
       throw new Error('These steps are written in brackets, with comments that would be lost. Use the YAML view');
-    return inTurn(setAt(outermost, MARK), setAt(outermost, valueAt(readYaml(text).value, outermost)))(text);
+    return inSequence(setAt(outermost, MARK), setAt(outermost, valueAt(readYaml(text).value, outermost)))(text);
   };
 
 function linesOf(text: string, path: Path): string[] {
@@ -64,21 +64,23 @@ function shifted(path: Path, { list, index }: Gap, by: 1 | -1): Path {
   return isWithin(path, list) && typeof own === 'number' && own >= index ? path.with(list.length, own + by) : path;
 }
 
-export const addStep = ({ list, index }: Gap, step: object): Edit => inTurn(inLines(list), insertAt(list, index, step));
+export const addStep = ({ list, index }: Gap, step: object): Edit =>
+  inSequence(inLines(list), insertAt(list, index, step));
 
 export const copyStep = (path: Path): Edit => copyTo(path, { ...gapOf(path), index: gapOf(path).index + 1 });
 
-/** An `else` with no steps is a mistake, where none at all is not. */
+/** An `else` with no steps is an error, where none at all is not. */
 export const removeStep =
   (path: Path): Edit =>
   (text) => {
     const { list } = gapOf(path);
     const isLast = list.at(-1) === 'else' && listOf(valueAt(readYaml(text).value, list)).length === 1;
-    return inTurn(setAt(path, undefined), ...(isLast ? [setAt(list, undefined)] : []))(text);
+    return inSequence(setAt(path, undefined), ...(isLast ? [setAt(list, undefined)] : []))(text);
   };
 
 /** The gap must not be inside the step. */
-export const moveStep = (path: Path, gap: Gap): Edit => inTurn(copyTo(path, gap), removeStep(shifted(path, gap, 1)));
+export const moveStep = (path: Path, gap: Gap): Edit =>
+  inSequence(copyTo(path, gap), removeStep(shifted(path, gap, 1)));
 
 export const pathAfterMove = (path: Path, gap: Gap): Path =>
   shifted([...gap.list, gap.index], gapOf(shifted(path, gap, 1)), -1);

@@ -1,12 +1,12 @@
 // A pipeline's steps as the file has them, however unfinished they are.
-import type { StepKind } from '../api/answers.js';
+import type { StepKind } from '../api/types.js';
 import { isSettings, type Path, type Settings } from '../editing/yaml/values.js';
 
 export interface Step {
   path: Path;
   /** Absent for what is no step. */
   kind: StepKind | undefined;
-  /** With those that stand beside the kind, and with a short form such as `commit: hours` spelt out. */
+  /** With those that are written beside the kind, and with a short form such as `commit: hours` spelt out. */
   settings: Settings;
   /** Where a setting is written, or is to be. */
   at(setting: string, ...within: Path): Path;

@@ -1,28 +1,30 @@
-// The rows of a run that are still failed: to mend in place, or to send again as they are.
+// The rows of a run that are still failed: to correct in place, or to send again as they are.
+
 import { Alert, Anchor, Button, Group, Text } from '@mantine/core';
 import { keepPreviousData, useMutation } from '@tanstack/react-query';
 import { useState } from 'react';
 import { Link } from 'wouter';
-import type { Choice, FailurePage, ImportResult, Mend, Progress, ShownRun } from '../api/answers.js';
 import { refresh, useGet } from '../api/queries.js';
-import { ask, attempt } from '../api/request.js';
+import { request, requestResult } from '../api/request.js';
+import type { Choice, FailurePage, ImportResult, Mend, Progress, ShownRun } from '../api/types.js';
 import { UnsavedGuard } from '../editing/unsaved-guard.js';
 import { type Notation, NotationInputs, Question, questionIn } from '../imports/notation.js';
 import { Arrival } from '../parts/focus.js';
+import { Errors, Warnings } from '../parts/issues.js';
 import { Empty, Failure, Loaded } from '../parts/loaded.js';
 import { Section } from '../parts/page.js';
 import { Pager, pageQuery } from '../parts/pager.js';
 import { isOfRow } from '../parts/plan.js';
-import { Errors, Warnings } from '../parts/problems.js';
 import { Working } from '../parts/progress.js';
+import { suggests } from '../parts/remedies.js';
 import { counted, figure } from '../parts/wording.js';
+import { CorrectionGrid } from './correction-grid.js';
+import { type Edits, edited, mendsOf, retyped } from './corrections.js';
 import { DownloadButton } from './download-button.js';
-import { MendGrid } from './mend-grid.js';
-import { type Edits, edited, mendsOf, retyped } from './mends.js';
 
 const SIZE = 20;
 /** The longest page that the API gives. */
-const MOST = 1000;
+const MAX_PAGE = 1000;
 
 function Outcome({ result: { run, rows, errors, warnings } }: { result: ImportResult }) {
   const ofRun = errors.filter((error) => !isOfRow(error));
@@ -32,7 +34,7 @@ function Outcome({ result: { run, rows, errors, warnings } }: { result: ImportRe
   ];
   return (
     <Arrival>
-      <Errors problems={rows.failed > 0 && rows.failed === rows.read ? [] : ofRun} />
+      <Errors issues={rows.failed > 0 && rows.failed === rows.read ? [] : ofRun} />
       {rows.read > 0 && (
         <Alert color={rows.imported === rows.read ? 'green' : 'yellow'} role="status">
           {[`${counted(rows.imported, 'row')} imported`, ...rest].filter(Boolean).join(', ')}.{' '}
@@ -41,19 +43,21 @@ function Outcome({ result: { run, rows, errors, warnings } }: { result: ImportRe
           </Anchor>
         </Alert>
       )}
-      {rows.skipped > 0 && <Warnings problems={warnings.filter(isOfRow)} />}
+      {rows.skipped > 0 && <Warnings issues={warnings.filter(isOfRow)} />}
     </Arrival>
   );
 }
 
 /** What is typed is read as its column was, which the failed rows alone may not show. */
-function habitsIn({ columns, settled, dateFormat }: FailurePage, stated: Notation): string {
+function describeFormats({ columns, settled, dateFormat }: FailurePage, stated: Notation): string {
   const format = stated.dateFormat ?? dateFormat;
   const entries = Object.entries(settled);
   const marks = new Set(entries.flatMap(([, { mark }]) => stated.decimal ?? mark ?? []));
   const isOneMark = stated.decimal || (marks.size === 1 && columns.every((name) => settled[name]?.mark));
-  const columnsWith = (habit: string) =>
-    entries.flatMap(([heading, { mark, order }]) => (mark === habit || order === habit ? heading : [])).join(', ');
+  const columnsWith = (notation: string) =>
+    entries
+      .flatMap(([heading, { mark, order }]) => (mark === notation || order === notation ? heading : []))
+      .join(', ');
   return [
     ...(format
       ? [`the date format ${format}`]
@@ -67,8 +71,8 @@ function habitsIn({ columns, settled, dateFormat }: FailurePage, stated: Notatio
 /** A result lists only its first errors, and no row that it skipped, so the retry is asked what it left. */
 async function landedOf({ run, rows }: ImportResult, mends: Mend[]): Promise<Set<number>> {
   const landed = new Set(rows.imported > 0 ? mends.map(({ line }) => line) : []);
-  for (let offset = 0; landed.size > 0 && offset < rows.read - rows.imported; offset += MOST) {
-    const left = await ask<FailurePage>(`GET /api/runs/${run}/failures`, { query: { offset, limit: MOST } });
+  for (let offset = 0; landed.size > 0 && offset < rows.read - rows.imported; offset += MAX_PAGE) {
+    const left = await request<FailurePage>(`GET /api/runs/${run}/failures`, { query: { offset, limit: MAX_PAGE } });
     for (const { line } of left.rows) landed.delete(line);
   }
   return landed;
@@ -89,7 +93,7 @@ export function FailedRows({ run, canRetry }: { run: ShownRun; canRetry: boolean
 
   const sending = useMutation({
     mutationFn: ({ mends, notation }: { mends?: Mend[]; notation?: Notation }) =>
-      attempt<ImportResult>(`POST /api/runs/${run.run}/retry`, { json: { mends }, query: notation, onProgress }),
+      requestResult<ImportResult>(`POST /api/runs/${run.run}/retry`, { json: { mends }, query: notation, onProgress }),
     onMutate: () => onProgress(undefined),
     async onSuccess(result, { mends = [] }) {
       const { rows } = result;
@@ -103,7 +107,7 @@ export function FailedRows({ run, canRetry }: { run: ShownRun; canRetry: boolean
   const mends = mendsOf(edits, columns);
   const lines = new Set(mends.map(({ line }) => line)).size;
   const question = questionIn(result?.errors);
-  const habits = canRetry && total > 0 && query.data && habitsIn(query.data, notation);
+  const formats = canRetry && total > 0 && query.data && describeFormats(query.data, notation);
 
   /** A setting would also change how the rows' other columns are read, so a typed value is rewritten instead. */
   function answer({ setting, value, plain }: Choice) {
@@ -117,11 +121,7 @@ export function FailedRows({ run, canRetry }: { run: ShownRun; canRetry: boolean
   return (
     <>
       {question && (
-        <Question
-          problem={question}
-          isOfTyped={retyped(edits, columns, question, '') !== undefined}
-          onAnswer={answer}
-        />
+        <Question issue={question} isOfTyped={retyped(edits, columns, question, '') !== undefined} onAnswer={answer} />
       )}
       <Section
         title="Failed rows"
@@ -148,7 +148,7 @@ export function FailedRows({ run, canRetry }: { run: ShownRun; canRetry: boolean
                 loading={sending.isPending}
                 onClick={() => sending.mutate({ mends: edits.size > 0 ? mends : undefined, notation })}
               >
-                {edits.size > 0 ? `Send ${counted(lines, 'mended row')}` : 'Retry as they are'}
+                {edits.size > 0 ? `Send ${counted(lines, 'corrected row')}` : 'Retry as they are'}
               </Button>
             )}
           </>
@@ -157,7 +157,7 @@ export function FailedRows({ run, canRetry }: { run: ShownRun; canRetry: boolean
         {edits.size > 0 && total > 0 && <UnsavedGuard />}
         {canRetry &&
           (Object.keys(notation).length > 0 ||
-            query.data?.rows.some(({ error }) => /--date-format|--decimal/.test(error?.message ?? ''))) && (
+            query.data?.rows.some(({ error }) => suggests(error, 'dateFormat', 'decimal'))) && (
             <Group>
               <NotationInputs
                 notation={notation}
@@ -169,9 +169,9 @@ export function FailedRows({ run, canRetry }: { run: ShownRun; canRetry: boolean
         {sending.isPending && <Working progress={progress} />}
         <Failure error={sending.error} />
         {result && !question && <Outcome result={result} />}
-        {habits && (
+        {formats && (
           <Text size="sm" className="value">
-            Values are read with {habits}.
+            Values are read with {formats}.
           </Text>
         )}
         <Loaded query={query} what="the failed rows">
@@ -180,7 +180,7 @@ export function FailedRows({ run, canRetry }: { run: ShownRun; canRetry: boolean
               <Empty title="No row is still failed">Each has been imported since.</Empty>
             ) : (
               <>
-                <MendGrid
+                <CorrectionGrid
                   page={found}
                   edits={edits}
                   errors={new Map(sending.data?.errors.filter(isOfRow).map((error) => [error.line ?? 0, error]))}

@@ -1,6 +1,6 @@
 import { Anchor, Group, Text } from '@mantine/core';
 import { Link } from 'wouter';
-import type { RunSummary } from '../api/answers.js';
+import type { RunSummary } from '../api/types.js';
 import { Status } from '../parts/status.js';
 import { When } from '../parts/when.js';
 

@@ -3,8 +3,8 @@ import { useDebouncedValue } from '@mantine/hooks';
 import { IconSearch } from '@tabler/icons-react';
 import { keepPreviousData, useInfiniteQuery } from '@tanstack/react-query';
 import { useSearchParams } from 'wouter';
-import type { RunSummary } from '../api/answers.js';
-import { ask } from '../api/request.js';
+import { request } from '../api/request.js';
+import type { RunSummary } from '../api/types.js';
 import { Empty, Loaded } from '../parts/loaded.js';
 import { Section } from '../parts/page.js';
 import { STATUSES } from '../parts/status.js';
@@ -32,7 +32,7 @@ export function RecentRuns() {
   const runs = useInfiniteQuery({
     queryKey: ['/api/runs', 'pages', query],
     queryFn: ({ pageParam: after, signal }) =>
-      ask<{ runs: RunSummary[]; next: string | null }>('GET /api/runs', { query: { ...query, after }, signal }),
+      request<{ runs: RunSummary[]; next: string | null }>('GET /api/runs', { query: { ...query, after }, signal }),
     initialPageParam: '',
     getNextPageParam: ({ next }) => next,
     placeholderData: keepPreviousData,

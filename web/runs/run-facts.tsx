@@ -1,8 +1,8 @@
 import { Anchor, Group, Text } from '@mantine/core';
 import type { ReactNode } from 'react';
 import { Link } from 'wouter';
-import type { ShownRun } from '../api/answers.js';
 import { part } from '../api/request.js';
+import type { ShownRun } from '../api/types.js';
 import { When } from '../parts/when.js';
 import { durationOf, figure, personOf } from '../parts/wording.js';
 

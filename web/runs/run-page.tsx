@@ -3,16 +3,16 @@ import { IconArrowBackUp } from '@tabler/icons-react';
 import { useMutation } from '@tanstack/react-query';
 import { useState } from 'react';
 import { navigate } from 'wouter/use-browser-location';
-import type { ImportResult, Progress, ShownRun } from '../api/answers.js';
 import { refresh, useGet } from '../api/queries.js';
-import { ask, fileAt, part } from '../api/request.js';
+import { fileAt, part, request } from '../api/request.js';
+import type { ImportResult, Progress, ShownRun } from '../api/types.js';
 import { startImport } from '../imports/chosen.js';
 import { CountsByRecord, RowCounts } from '../parts/counts.js';
 import { Grid } from '../parts/grid.js';
+import { Errors, Warnings } from '../parts/issues.js';
 import { Failure, Loaded } from '../parts/loaded.js';
 import { nameInPath, Page, Section } from '../parts/page.js';
 import { changesIn, ErrorsByLine, isOfRow, isStopped, ResultRows } from '../parts/plan.js';
-import { Errors, Warnings } from '../parts/problems.js';
 import { Working } from '../parts/progress.js';
 import { Status } from '../parts/status.js';
 import { figure } from '../parts/wording.js';
@@ -45,7 +45,7 @@ function Retries({ of }: { of: string }) {
 
 const useRetrying = ({ run }: Run) =>
   useMutation({
-    mutationFn: () => ask<ImportResult>(`POST /api/runs/${run}/retry`),
+    mutationFn: () => request<ImportResult>(`POST /api/runs/${run}/retry`),
     onSuccess: (result) => navigate(`/runs/${result.run}`),
     onSettled: () => refresh('/api/runs', '/api/days'),
   });
@@ -60,11 +60,11 @@ function Ended({ run, canChange }: { run: Run; canChange: boolean }) {
     <>
       <Errors
         title={isStopped(run) && rows.imported === 0 && !imports ? 'Nothing was imported' : undefined}
-        problems={errors.filter((error) => !ofRows.includes(error))}
+        issues={errors.filter((error) => !ofRows.includes(error))}
       />
-      <Warnings title="The undo left these records alone" problems={run.left} />
+      <Warnings title="The undo left these records alone" issues={run.left} />
       {(rows.read > 0 || !isStopped(run)) && <RowCounts rows={rows} />}
-      <Warnings problems={run.warnings} />
+      <Warnings issues={run.warnings} />
       {hasFailures && <FailedRows run={run} canRetry={canChange && !undone} />}
       {!hasFailures && isStopped(run) && ofRows.length > 0 && (
         <Section title="Errors">
@@ -106,7 +106,7 @@ function Ended({ run, canChange }: { run: Run; canChange: boolean }) {
       {imports && imports.length > 0 && (
         <Section
           title="Imports"
-          about="Open one for its rows, and to mend those that failed."
+          about="Open one for its rows, and to correct those that failed."
           actions={
             canChange &&
             !undone &&
@@ -131,7 +131,7 @@ function Shown({ run, error }: { run: Run; error: Error | null }) {
   const { role, user } = useMe();
   const [isUndoing, setUndoing] = useState(false);
   const cancelling = useMutation({
-    mutationFn: () => ask(`POST /api/runs/${run.run}/cancel`),
+    mutationFn: () => request(`POST /api/runs/${run.run}/cancel`),
     onSettled: () => refresh('/api/runs'),
   });
   const reopening = useMutation({ mutationFn: () => fileAt(`/api/runs/${run.run}/file`) });
@@ -191,7 +191,7 @@ function Shown({ run, error }: { run: Run; error: Error | null }) {
         </Text>
       )}
       <Failure error={error ?? cancelling.error ?? reopening.error ?? retrying.error} />
-      {run.status === 'queued' && <Warnings title="It waits, and will be tried again" problems={run.errors} />}
+      {run.status === 'queued' && <Warnings title="It waits, and will be tried again" issues={run.errors} />}
       {isOpen(run) ? (
         <Card>
           <Working

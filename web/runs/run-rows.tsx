@@ -1,13 +1,13 @@
 import { Badge, Chip, Group, Text } from '@mantine/core';
 import { keepPreviousData } from '@tanstack/react-query';
 import { useState } from 'react';
-import type { RowOutcome, ShownRun } from '../api/answers.js';
 import { useGet } from '../api/queries.js';
-import { withoutFlags } from '../parts/advice.js';
+import type { RowOutcome, ShownRun } from '../api/types.js';
 import { Grid } from '../parts/grid.js';
 import { Loaded } from '../parts/loaded.js';
 import { Section } from '../parts/page.js';
 import { Pager, pageQuery } from '../parts/pager.js';
+import { describe } from '../parts/remedies.js';
 import { figure } from '../parts/wording.js';
 
 const OUTCOMES: Record<RowOutcome['outcome'], [label: string, colour: string]> = {
@@ -27,7 +27,7 @@ const pairs = (values: Record<string, string | null>) =>
 
 function detailsOf({ error, keys = {}, method, result, attempts = 1, labels, unsure }: RowOutcome): string {
   const parts = [
-    error && `${error.column ? `${error.column}: ` : ''}${withoutFlags(error.message)}`,
+    error && `${error.column ? `${error.column}: ` : ''}${describe(error)}`,
     ...Object.entries(keys).map(([record, key]) => `${record} (${pairs(key)})`),
     method && `${method}${result === undefined ? '' : ` gave ${JSON.stringify(result)}`}`,
     attempts > 1 && `attempt ${attempts}`,

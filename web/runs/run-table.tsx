@@ -1,6 +1,6 @@
 import { Anchor, Text } from '@mantine/core';
 import { Link } from 'wouter';
-import type { RunSummary } from '../api/answers.js';
+import type { RunSummary } from '../api/types.js';
 import { Grid } from '../parts/grid.js';
 import { Status } from '../parts/status.js';
 import { When } from '../parts/when.js';

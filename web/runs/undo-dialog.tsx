@@ -1,13 +1,13 @@
 import { Text } from '@mantine/core';
 import { useQuery } from '@tanstack/react-query';
-import type { UndoResult } from '../api/answers.js';
 import { refresh } from '../api/queries.js';
-import { ask, Refusal } from '../api/request.js';
+import { ApiError, request } from '../api/request.js';
+import type { UndoResult } from '../api/types.js';
 import { Changes } from '../parts/changes.js';
 import { Confirm } from '../parts/confirm.js';
 import { CountsByRecord } from '../parts/counts.js';
+import { Warnings } from '../parts/issues.js';
 import { Failure, Loaded } from '../parts/loaded.js';
-import { Warnings } from '../parts/problems.js';
 import { useRetries } from './retries.js';
 
 const changesIn = ({ records }: UndoResult) =>
@@ -18,12 +18,12 @@ export function UndoDialog({ run, onClose }: { run: string; onClose(): void }) {
   const landed = useRetries(run).filter(({ rows, undone }) => rows.imported > 0 && !undone);
   const plan = useQuery({
     queryKey: [line],
-    queryFn: () => ask<UndoResult>(line, { query: { plan: true } }),
+    queryFn: () => request<UndoResult>(line, { query: { plan: true } }),
     gcTime: 0,
     refetchOnWindowFocus: false,
     refetchOnReconnect: false,
   });
-  const isRefused = plan.error instanceof Refusal && plan.error.code === 422;
+  const isRefused = plan.error instanceof ApiError && plan.error.status === 422;
   return (
     <Confirm
       title="Undo this run?"
@@ -31,7 +31,7 @@ export function UndoDialog({ run, onClose }: { run: string; onClose(): void }) {
       size="xl"
       isDanger
       isReady={plan.isSuccess}
-      onConfirm={() => ask(line).finally(() => refresh('/api/runs', '/api/days'))}
+      onConfirm={() => request(line).finally(() => refresh('/api/runs', '/api/days'))}
       onClose={onClose}
     >
       {isRefused ? (
@@ -46,14 +46,14 @@ export function UndoDialog({ run, onClose }: { run: string; onClose(): void }) {
               </Text>
               {landed.length > 0 && (
                 <Warnings
-                  problems={[
+                  issues={[
                     { message: 'What its retries imported stays. Undo those from their own pages, before this one.' },
                   ]}
                 />
               )}
               <CountsByRecord records={found.records} isPlan />
-              <Warnings title="These would be left alone" problems={found.errors} />
-              <Warnings problems={found.warnings} />
+              <Warnings title="These would be left alone" issues={found.errors} />
+              <Warnings issues={found.warnings} />
               <Changes changes={found.changes ?? []} total={changesIn(found)} />
             </>
           )}

@@ -1,10 +1,10 @@
 import { Center } from '@mantine/core';
 import { lazy, Suspense, useEffect } from 'react';
 import { Route, Switch, useLocation } from 'wouter';
-import type { Me } from '../api/answers.js';
 import { queries, useGet } from '../api/queries.js';
-import { Refusal } from '../api/request.js';
+import { ApiError } from '../api/request.js';
 import { useToken } from '../api/token.js';
+import type { Me } from '../api/types.js';
 import { Failure, Waiting } from '../parts/loaded.js';
 import { Boundary } from './boundary.js';
 import { guardDoubleClicks } from './double-clicks.js';
@@ -30,7 +30,7 @@ const PAGES = {
 function SignedIn() {
   const me = useGet<Me>('/api/me');
   const [path] = useLocation();
-  if (me.error instanceof Refusal && me.error.code === 401) return <SignIn isRefused />;
+  if (me.error instanceof ApiError && me.error.status === 401) return <SignIn isRefused />;
   if (!me.data)
     return (
       <Center component="main" mih="100vh" p="md">

@@ -1,4 +1,4 @@
-// Lets a page with unsaved work have a say in signing out and in going back.
+// Lets a page with unsaved work ask before the user signs out or goes back.
 type Hold = (go: () => void) => void;
 
 let hold: Hold | undefined;

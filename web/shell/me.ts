@@ -1,5 +1,5 @@
 import { createContext, use } from 'react';
-import type { Me, Role } from '../api/answers.js';
+import type { Me, Role } from '../api/types.js';
 
 const ROLES: Role[] = ['viewer', 'importer', 'admin'];
 

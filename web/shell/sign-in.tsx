@@ -9,12 +9,12 @@ const REFUSED = 'The token is unknown, revoked or expired. A server makes a new 
 
 export function SignIn({ isRefused = false }) {
   const [typed, setTyped] = useState('');
-  const [complaint, setComplaint] = useState(isRefused ? REFUSED : undefined);
+  const [problem, setProblem] = useState(isRefused ? REFUSED : undefined);
   useDocumentTitle('Sign in · Lading');
   function submit(event: SubmitEvent) {
     event.preventDefault();
     const token = typed.trim().replace(/^https?:.*[?&]token=/, '');
-    if (!/^[!-~]+$/.test(token)) return setComplaint('A token has no spaces or accents. Copy it again.');
+    if (!/^[!-~]+$/.test(token)) return setProblem('A token has no spaces or accents. Copy it again.');
     setToken(token);
     void queries.resetQueries();
   }
@@ -31,7 +31,7 @@ export function SignIn({ isRefused = false }) {
               label="Token"
               value={typed}
               onChange={(event) => setTyped(event.target.value)}
-              error={complaint}
+              error={problem}
               autoComplete="current-password"
               required
               withAsterisk={false}

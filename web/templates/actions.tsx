@@ -4,11 +4,11 @@ import { IconCopy, IconDots, IconEraser, IconTrash } from '@tabler/icons-react';
 import { useRef, useState } from 'react';
 import { useLocation } from 'wouter';
 import { refresh } from '../api/queries.js';
-import { ask, part } from '../api/request.js';
+import { part, request } from '../api/request.js';
 import type { Draft, SavedFile } from '../editing/draft.js';
 import { unguarded } from '../editing/unsaved-guard.js';
 import { Confirm } from '../parts/confirm.js';
-import { NameInput, useNameComplaint } from './name-input.js';
+import { NameInput, useNameProblem } from './name-input.js';
 import { TestDialog } from './test-dialog.js';
 
 interface Props {
@@ -24,20 +24,14 @@ const urlOf = (name: string) => `/api/templates/${part(name)}` as const;
 function CopyDialog({ name, draft, onClose }: DialogProps) {
   const [, navigate] = useLocation();
   const [copy, setCopy] = useState(`${name.slice(0, 55)}-copy`);
-  const complaint = useNameComplaint(copy);
+  const problem = useNameProblem(copy);
   async function make() {
-    await ask(`POST ${urlOf(name)}/copy`, { query: { name: copy } });
+    await request(`POST ${urlOf(name)}/copy`, { query: { name: copy } });
     void refresh('/api/templates');
     if (!draft?.isDirty) navigate(`/templates/${part(copy)}`);
   }
   return (
-    <Confirm
-      title={`Copy ${name}`}
-      action="Copy"
-      isReady={copy !== '' && !complaint}
-      onConfirm={make}
-      onClose={onClose}
-    >
+    <Confirm title={`Copy ${name}`} action="Copy" isReady={copy !== '' && !problem} onConfirm={make} onClose={onClose}>
       <NameInput value={copy} onChange={setCopy} />
       {draft?.isDirty && <Text size="sm">The template is copied as it was saved. Your unsaved changes stay here.</Text>}
     </Confirm>
@@ -46,8 +40,8 @@ function CopyDialog({ name, draft, onClose }: DialogProps) {
 
 function ResetDialog({ name, draft, onClose }: DialogProps) {
   async function reset() {
-    await ask(`POST ${urlOf(name)}/reset`);
-    draft?.load(await ask<SavedFile>(`GET ${urlOf(name)}`));
+    await request(`POST ${urlOf(name)}/reset`);
+    draft?.load(await request<SavedFile>(`GET ${urlOf(name)}`));
     await refresh('/api/templates');
   }
   return (
@@ -67,9 +61,9 @@ function DeleteDialog({ name, draft, onClose }: DialogProps) {
   // If the samples cannot be deleted, trying again must not trip over the template's being gone.
   const isGone = useRef(false);
   async function remove() {
-    if (!isGone.current) await ask(`DELETE ${urlOf(name)}`, { query: { version: draft?.saved.version } });
+    if (!isGone.current) await request(`DELETE ${urlOf(name)}`, { query: { version: draft?.saved.version } });
     isGone.current = true;
-    if (withSamples) await ask(`DELETE ${urlOf(name)}/samples`);
+    if (withSamples) await request(`DELETE ${urlOf(name)}/samples`);
     await refresh('/api/templates');
     if (draft) unguarded(() => navigate('/templates'));
   }

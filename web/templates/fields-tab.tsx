@@ -1,15 +1,15 @@
 import { Button, Card, Group, SegmentedControl, Stack, Text } from '@mantine/core';
 import { useState } from 'react';
-import type { TemplatePreview } from '../api/answers.js';
-import { ask } from '../api/request.js';
+import { issuesOf, request } from '../api/request.js';
+import type { TemplatePreview } from '../api/types.js';
 import { useDraft } from '../editing/draft.js';
 import { FieldPanes } from '../editing/fields/field-panes.js';
 import { Mapped } from '../editing/fields/mapped.js';
 import { type Suggestions, useFieldsOf } from '../editing/targets.js';
 import { Grid } from '../parts/grid.js';
+import { Warnings } from '../parts/issues.js';
 import { Empty, Failure, Waiting } from '../parts/loaded.js';
 import { Section } from '../parts/page.js';
-import { Warnings } from '../parts/problems.js';
 import { usePreview } from './preview.js';
 import { connectionOf, recordsOf } from './records.js';
 import { SampleButton } from './sample-button.js';
@@ -60,7 +60,7 @@ export function FieldsTab() {
   const record = records[wanted] ?? records[0];
   const connection = connectionOf(draft);
   const described = useFieldsOf(connection, record?.table ?? '');
-  const { preview, problems, isStale, isOutdated, refetch } = usePreview();
+  const { preview, issues, isStale, isOutdated, refetch } = usePreview();
   if (!record)
     return (
       <Card>
@@ -75,7 +75,7 @@ export function FieldsTab() {
           other !== record && preview?.records[other.position]?.feeds.some(({ columns }) => columns.includes(column)),
       )
       .map(({ title }) => title);
-  const isTableMissing = described.error?.message.startsWith('There is no table');
+  const isTableMissing = described.error && issuesOf(described.error).some(({ code }) => code === 'table_not_found');
   const hasSample = draft.get(['sample']) !== undefined;
   const noColumns = isReadOnly ? (
     note('Only an administrator sees the sample.')
@@ -101,10 +101,10 @@ export function FieldsTab() {
   ) : (
     note(table ? 'No field is linked by name.' : 'Choose this record’s table under General.')
   );
-  const obstacles = (
+  const previewErrors = (
     <Warnings
       title="No values can be mapped yet"
-      problems={problems.filter(({ message }) => hasSample || !message.includes('no sample'))}
+      issues={issues.filter(({ code }) => hasSample || code !== 'template_incomplete')}
     />
   );
   return (
@@ -124,7 +124,7 @@ export function FieldsTab() {
       {isTableMissing &&
         note('Choose another table under General. To make this one, test the template and import its sample.')}
       {/* Once there are panes, this goes below them, so that they do not jump while a formula is typed. */}
-      {!preview && obstacles}
+      {!preview && previewErrors}
       <FieldPanes
         key={position}
         path={[...path, 'fields']}
@@ -148,11 +148,11 @@ export function FieldsTab() {
         suggest={
           preview &&
           described.data &&
-          (() => ask<Suggestions>(`POST ${url}/links`, { json: { text, record: position } }))
+          (() => request<Suggestions>(`POST ${url}/links`, { json: { text, record: position } }))
         }
       />
-      {preview && obstacles}
-      <Warnings title="About the sample" problems={preview?.warnings} />
+      {preview && previewErrors}
+      <Warnings title="About the sample" issues={preview?.warnings} />
       {preview && <MappedRows preview={preview} position={position} isStale={isOutdated} />}
     </Stack>
   );

@@ -1,4 +1,4 @@
-import type { TemplateList } from '../api/answers.js';
 import { useGet } from '../api/queries.js';
+import type { TemplateList } from '../api/types.js';
 
 export const useTemplates = () => useGet<TemplateList>('/api/templates');

@@ -2,7 +2,7 @@ import { TextInput } from '@mantine/core';
 import { BELOW } from '../editing/inputs.js';
 import { useTemplates } from './listed.js';
 
-export function useNameComplaint(name: string): string | undefined {
+export function useNameProblem(name: string): string | undefined {
   const isTaken = useTemplates().data?.templates.some((each) => each.name.toLowerCase() === name.toLowerCase());
   return isTaken ? 'There is a template of this name already' : undefined;
 }
@@ -16,7 +16,7 @@ export function NameInput({ value, onChange }: { value: string; onChange(name: s
       description="Up to 60 letters, digits, - and _. Watches and pipelines use it."
       maxLength={60}
       value={value}
-      error={useNameComplaint(value)}
+      error={useNameProblem(value)}
       onChange={({ target }) => onChange(target.value)}
     />
   );

@@ -1,15 +1,15 @@
 import { Anchor, Autocomplete, Checkbox, NativeSelect, SimpleGrid, Text, TextInput } from '@mantine/core';
 import { useState } from 'react';
-import type { TemplateResult } from '../api/answers.js';
 import { refresh } from '../api/queries.js';
-import { attempt, Refusal } from '../api/request.js';
+import { ApiError, requestResult } from '../api/request.js';
+import type { TemplateResult } from '../api/types.js';
 import { BELOW, LIST } from '../editing/inputs.js';
 import { looseName } from '../editing/names.js';
 import { useConnections, useDescription } from '../editing/targets.js';
 import { Confirm } from '../parts/confirm.js';
 import { Failure } from '../parts/loaded.js';
 import { sizeOf } from '../parts/wording.js';
-import { NameInput, useNameComplaint } from './name-input.js';
+import { NameInput, useNameProblem } from './name-input.js';
 
 const LAYOUT = [
   ['sheet', 'Sheet', 'The first'],
@@ -39,7 +39,7 @@ interface Props {
 
 export function NewTemplate({ file, onClose, onMade }: Props) {
   const [name, setName] = useState(nameFor(file));
-  const complaint = useNameComplaint(name);
+  const problem = useNameProblem(name);
   const connections = useConnections();
   const [chosen, setChosen] = useState<string>();
   const connection = chosen ?? (connections.includes('main') ? 'main' : connections[0]);
@@ -62,8 +62,8 @@ export function NewTemplate({ file, onClose, onMade }: Props) {
     const to = connection === 'main' ? undefined : connection;
     const matching = key === NEVER ? { append: true } : { key };
     const query = { name, table, to, create: (canCreate && create) || undefined, ...matching, ...layout };
-    const { status, errors } = await attempt<TemplateResult>('POST /api/templates', { body: file, query });
-    if (status !== 'completed') throw new Refusal(422, { errors });
+    const { status, errors } = await requestResult<TemplateResult>('POST /api/templates', { body: file, query });
+    if (status !== 'completed') throw new ApiError(422, { errors });
     await refresh('/api/templates');
     onMade(name);
   }
@@ -72,7 +72,7 @@ export function NewTemplate({ file, onClose, onMade }: Props) {
     <Confirm
       title="New template"
       action="Make the template"
-      isReady={name !== '' && !complaint && table !== ''}
+      isReady={name !== '' && !problem && table !== ''}
       onConfirm={make}
       onClose={onClose}
     >

@@ -1,12 +1,12 @@
 import { useMemo, useState } from 'react';
-import type { Problem, TemplatePreview } from '../api/answers.js';
-import { problemsOf } from '../api/request.js';
-import { useTried } from '../editing/check.js';
+import { issuesOf } from '../api/request.js';
+import type { ShownIssue, TemplatePreview } from '../api/types.js';
+import { useDraftQuery } from '../editing/check.js';
 import { useDraft } from '../editing/draft.js';
 import { setAt } from '../editing/yaml/edits.js';
 import { listOf, readYaml, settingsOf, valueAt } from '../editing/yaml/values.js';
 
-/** A new template with no link has nothing under `fields`. That is an error, but its columns are needed to mend it. */
+/** A new template with no link has nothing under `fields`. That is an error, but its columns are needed to correct it. */
 function withEmptyFields(text: string): string {
   try {
     return listOf(valueAt(readYaml(text).value, ['records'])).reduce<string>(
@@ -22,7 +22,7 @@ function withEmptyFields(text: string): string {
 export function usePreview() {
   const draft = useDraft();
   const text = useMemo(() => withEmptyFields(draft.text), [draft.text]);
-  const { data, error, isStale, refetch } = useTried<TemplatePreview | { status: 'error'; errors: Problem[] }>(
+  const { data, error, isStale, refetch } = useDraftQuery<TemplatePreview | { status: 'error'; errors: ShownIssue[] }>(
     { ...draft, text },
     'preview',
     350,
@@ -37,6 +37,6 @@ export function usePreview() {
       warnings: [],
       records: last.records.map(({ feeds }) => ({ feeds: feeds.map((feed) => ({ ...feed, values: [] })) })),
     });
-  const problems = error ? problemsOf(error) : (data?.errors ?? []);
-  return { preview, problems, isStale, isOutdated: isStale || !fresh, refetch };
+  const issues = error ? issuesOf(error) : (data?.errors ?? []);
+  return { preview, issues, isStale, isOutdated: isStale || !fresh, refetch };
 }

@@ -1,8 +1,8 @@
 import { Button, Group, Modal, Stack } from '@mantine/core';
 import { useMutation } from '@tanstack/react-query';
 import { useState } from 'react';
-import type { Progress } from '../api/answers.js';
-import { ask } from '../api/request.js';
+import { request } from '../api/request.js';
+import type { Progress } from '../api/types.js';
 import { useDraft } from '../editing/draft.js';
 import { DropZone } from '../parts/drop-zone.js';
 import { useFocusBack } from '../parts/focus.js';
@@ -13,7 +13,7 @@ function SampleDialog({ onClose }: { onClose(): void }) {
   const { url, set } = useDraft();
   const [progress, onProgress] = useState<Progress>();
   const storing = useMutation({
-    mutationFn: (body: File) => ask<{ sample: string }>(`POST ${url}/samples`, { body, onProgress }),
+    mutationFn: (body: File) => request<{ sample: string }>(`POST ${url}/samples`, { body, onProgress }),
   });
   useFocusBack();
   function onSuccess({ sample }: { sample: string }) {

@@ -2,14 +2,15 @@ import { Button, Checkbox, Group, Modal, Stack, Text } from '@mantine/core';
 import { useMutation, useQuery } from '@tanstack/react-query';
 import { useState } from 'react';
 import { useLocation } from 'wouter';
-import type { ImportResult, PlanResult, Progress } from '../api/answers.js';
 import { refresh } from '../api/queries.js';
-import { attempt, part } from '../api/request.js';
+import { part, requestResult } from '../api/request.js';
+import type { ImportResult, PlanResult, Progress } from '../api/types.js';
 import { useFocusBack } from '../parts/focus.js';
+import { Errors } from '../parts/issues.js';
 import { Failure } from '../parts/loaded.js';
 import { isStopped, Plan } from '../parts/plan.js';
-import { Errors } from '../parts/problems.js';
 import { Working } from '../parts/progress.js';
+import { suggests } from '../parts/remedies.js';
 import { counted } from '../parts/wording.js';
 
 interface Props {
@@ -32,19 +33,19 @@ export function TestDialog({ name, text, onClose }: Props) {
     refetch,
   } = useQuery({
     queryKey: ['test', name, text, create],
-    queryFn: ({ signal }) => attempt<PlanResult>(line, { query, json: { text }, signal, onProgress }),
+    queryFn: ({ signal }) => requestResult<PlanResult>(line, { query, json: { text }, signal, onProgress }),
     refetchOnWindowFocus: false,
     gcTime: 0,
   });
   const importing = useMutation({
-    mutationFn: () => attempt<ImportResult>(line, { query: { ...query, import: true }, onProgress }),
+    mutationFn: () => requestResult<ImportResult>(line, { query: { ...query, import: true }, onProgress }),
     onSuccess({ run }) {
       void refresh('/api/runs', '/api/connections');
       if (run) navigate(`/runs/${part(run)}`);
     },
   });
   useFocusBack();
-  const lacksTable = create || plan?.errors.some(({ message }) => message.includes('--create'));
+  const lacksTable = create || plan?.errors.some((each) => suggests(each, 'create'));
   const canImport = text === undefined && plan && !isStopped(plan) && importing.isIdle;
   return (
     <Modal opened title={`Test of ${name}`} size="70rem" onClose={onClose} returnFocus={false}>
@@ -64,7 +65,7 @@ export function TestDialog({ name, text, onClose }: Props) {
         )}
         {importing.isPending && <Working progress={progress} />}
         <Failure error={importing.error} title="The import did not answer. See the runs before you try again" />
-        <Errors problems={importing.data?.errors} title="Nothing was imported" />
+        <Errors issues={importing.data?.errors} title="Nothing was imported" />
         <Group justify="flex-end" gap="xs">
           {canImport && isAsking && (
             <Text size="sm" fw={600} role="alert">

@@ -2,6 +2,7 @@
 export const SETTINGS_CODES = {
   invalid_option: 'An option of a command or a call is wrong, or contradicts another.',
   invalid_setting: 'A setting in a template, a pipeline or lading.yaml is unknown or has a wrong value.',
+  setting_missing: "A pipeline's step lacks a setting that it needs, or has it empty.",
   invalid_yaml: 'A template, a pipeline or lading.yaml is not well-formed YAML.',
   unreadable_setting_file: 'A file that a setting names is missing or cannot be read.',
   template_not_found: 'There is no template of that name.',

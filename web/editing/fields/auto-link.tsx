@@ -10,7 +10,7 @@ import type { Row } from './model.js';
 
 /** Links the chosen fields, or all if none is chosen. It never replaces a link, and leaves each doubt to the user. */
 export function useAutoLink(mapping: Mapping, chosen: Row[], suggest: (() => Promise<Suggestions>) | undefined) {
-  // The user can go on editing while the server thinks.
+  // The user can go on editing while the request runs.
   const latest = useRef(mapping);
   latest.current = mapping;
   const linking = useMutation({
@@ -21,10 +21,10 @@ export function useAutoLink(mapping: Mapping, chosen: Row[], suggest: (() => Pro
       const open = (name: string) =>
         rows.find((row) => row.name === name && !row.origin && !row.field?.readOnly && isWanted(name));
       const isTaken = (column: string) => rows.some((row) => row.origin !== 'formula' && row.columns.includes(column));
-      const fitting = links.filter(({ field }) => open(field));
-      const made = fitting.filter(({ column }) => !isTaken(column));
+      const suggested = links.filter(({ field }) => open(field));
+      const made = suggested.filter(({ column }) => !isTaken(column));
       if (made.length > 0) link(...made.map(({ field, column }): [Row, string] => [open(field) as Row, column]));
-      const seconds = fitting
+      const seconds = suggested
         .filter(({ column }) => isTaken(column))
         .map((each) => ({ ...each, reason: 'the column feeds another field' }));
       const unsure = doubts.filter(({ field, column }) => open(field) && !isTaken(column));

@@ -1,6 +1,6 @@
 // What the panes show: the entries of a `fields` map, set beside the target's fields.
 
-import type { DescribedField } from '../../api/answers.js';
+import type { DescribedField } from '../../api/types.js';
 import { fieldFinder } from '../names.js';
 import { isSettings, type Settings, settingsOf, textOf } from '../yaml/values.js';
 
@@ -18,7 +18,7 @@ export interface SourceColumn {
 export interface MappedValue {
   value?: string | null;
   error?: string;
-  /** Stands for a value that only the import can know. */
+  /** Shown for a value that only the import can know. */
   note?: string;
 }
 
@@ -86,9 +86,9 @@ export function rowsOf(map: Settings, { columns = [], fields = [], feeds = [], k
     return { ...common, settings, origin, columns: origin === 'from' ? written : (feed?.columns ?? written) };
   }
 
-  const strays = entries.filter((name) => !only(name) || entryOf.get(only(name)) !== name);
+  const unmatched = entries.filter((name) => !only(name) || entryOf.get(only(name)) !== name);
   return [
-    ...strays.map((name) => rowOf(name, undefined, name)),
+    ...unmatched.map((name) => rowOf(name, undefined, name)),
     ...fields.map((field) => rowOf(field.name, field, entryOf.get(field))),
   ];
 }

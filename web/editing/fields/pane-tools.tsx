@@ -16,7 +16,7 @@ interface Listing<Item> {
 /** A pane's filter and sort, and the items that they leave. */
 export function usePaneTools<Item extends { name: string }>({ what, items, isLinked, wordsOf }: Listing<Item>) {
   const [filter, setFilter] = useState('');
-  // Who was linked is noted when the order is chosen, or a row would jump away as it is being linked.
+  // Which items were linked is saved when the order is chosen, or a row would jump away as it is being linked.
   const [{ order, linked }, setOrder] = useState({ order: 'own', linked: new Set<string>() });
   const rank = ({ name }: Item) => Number(linked.has(name)) * (order === 'linked' ? -1 : 1);
   const wanted = filter.trim().toLowerCase();

@@ -11,13 +11,13 @@ import { longForm } from './model.js';
 function NewWildcard({ mapping: { map, path, change }, onClose }: { mapping: Mapping; onClose(): void }) {
   const [columns, setColumns] = useState('*');
   const [fields, setFields] = useState('*');
-  const complaint = (text: string) => text.split('*').length !== 2 && 'It needs one *';
-  const ofFields = complaint(fields) || (Object.hasOwn(map, fields) && 'These fields have a wildcard already');
+  const problem = (text: string) => text.split('*').length !== 2 && 'It needs one *';
+  const ofFields = problem(fields) || (Object.hasOwn(map, fields) && 'These fields have a wildcard already');
   return (
     <Confirm
       title="Add a wildcard"
       action="Add"
-      isReady={!complaint(columns) && !ofFields}
+      isReady={!problem(columns) && !ofFields}
       onConfirm={() => change(setAt([...path, fields], columns))}
       onClose={onClose}
     >
@@ -29,7 +29,7 @@ function NewWildcard({ mapping: { map, path, change }, onClose }: { mapping: Map
         data-autofocus
         label="Columns named"
         value={columns}
-        error={complaint(columns)}
+        error={problem(columns)}
         onChange={({ target }) => setColumns(target.value)}
       />
       <TextInput

@@ -12,10 +12,10 @@ const UNSAFE =
 
 export function checked(meant: (whole: unknown) => unknown, edit: (text: string, whole: unknown) => string): Edit {
   return (text) => {
-    const { value, mistake } = readYaml(text);
-    const edited = mistake ? text : edit(text, value);
+    const { value, syntaxError } = readYaml(text);
+    const edited = syntaxError ? text : edit(text, value);
     const found = readYaml(edited);
-    if (found.mistake || !isSame(found.value ?? {}, meant(value) ?? {})) throw new Error(UNSAFE);
+    if (found.syntaxError || !isSame(found.value ?? {}, meant(value) ?? {})) throw new Error(UNSAFE);
     return edited;
   };
 }

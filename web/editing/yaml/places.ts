@@ -46,7 +46,7 @@ export function itemSpan(text: string, list: YAMLSeq, index: number): [number, n
   return [dash - above.length, end + below.length];
 }
 
-/** The first and the last line of what a path names, which tell whether a problem is about it. */
+/** The first and the last line of what a path names, which tell whether a issue is about it. */
 export function linesOf(text: string, path: Path): [first: number, last: number] | undefined {
   const parent = nodeAt(text, path.slice(0, -1));
   const index = isCollection(parent) ? indexIn(parent, path.at(-1)) : -1;

@@ -49,14 +49,14 @@ export function documentOf(text: string): Document {
 
 export const lineAt = (text: string, offset: number) => text.slice(0, offset).split('\n').length;
 
-/** With a `mistake`, the text is not YAML and says nothing. */
-export function readYaml(text: string): { value: unknown; mistake?: { line?: number; message: string } } {
+/** With a `syntaxError`, the text is not YAML and says nothing. */
+export function readYaml(text: string): { value: unknown; syntaxError?: { line?: number; message: string } } {
   const document = documentOf(text);
   const [error] = document.errors;
-  if (error) return { value: undefined, mistake: { line: lineAt(text, error.pos[0]), message: error.message } };
+  if (error) return { value: undefined, syntaxError: { line: lineAt(text, error.pos[0]), message: error.message } };
   try {
     return { value: document.toJS() };
   } catch {
-    return { value: undefined, mistake: { message: 'Text that starts with * needs quotes around it' } };
+    return { value: undefined, syntaxError: { message: 'Text that starts with * needs quotes around it' } };
   }
 }

@@ -7,7 +7,7 @@ import { Conditions } from './conditions.js';
 import { Parents } from './parents.js';
 import { Sorting } from './sorting.js';
 
-const RECORD = 'What the steps in the loop call the record in hand.';
+const RECORD = 'What the steps in the loop call the current record.';
 
 export function SearchForm({ step }: Of) {
   const { isFirst: isOfTable, choice } = useEither(step, 'Search', [

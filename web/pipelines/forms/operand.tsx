@@ -1,4 +1,4 @@
-// One value: fixed, taken from a field in scope, or worked out.
+// One value: fixed, taken from a field in scope, or computed.
 import { Autocomplete, Box, NativeSelect, TagsInput, TextInput } from '@mantine/core';
 import { useDraft } from '../../editing/draft.js';
 import { FormulaEditor } from '../../editing/formula-editor.js';
@@ -6,7 +6,7 @@ import { LIST, TAGS } from '../../editing/inputs.js';
 import { inline } from '../../editing/yaml/print.js';
 import { isSettings, settingsOf, textOf } from '../../editing/yaml/values.js';
 
-/** What stands where nothing is typed yet. The check refuses it, where an empty text would be searched for. */
+/** The value while nothing is typed. The check refuses it, whereas an empty text would be searched for. */
 export const UNFINISHED = {};
 
 const WAYS = {

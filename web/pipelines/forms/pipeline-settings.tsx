@@ -3,10 +3,10 @@ import { useDraft } from '../../editing/draft.js';
 import { Inputs, LongTextSetting, TableSetting, TextSetting } from '../../editing/inputs.js';
 import { useFieldsOf } from '../../editing/targets.js';
 import { isSettings, textOf } from '../../editing/yaml/values.js';
+import { Errors } from '../../parts/issues.js';
 import { Section } from '../../parts/page.js';
-import { Errors } from '../../parts/problems.js';
 import { useOutline } from '../outline.js';
-import { InputField } from '../trial-dialog.js';
+import { InputField } from '../run-dialog.js';
 import { RecordsConnection, usePipelineConnection } from './common.js';
 import { ScheduleForm } from './schedule-form.js';
 
@@ -59,13 +59,13 @@ function TriggerForm() {
           Send JSON or a form with POST to <Code>{`${location.origin}${url}/webhook`}</Code>, with an importer’s token.
         </Text>
       )}
-      <Errors problems={errors.filter(({ path }) => path?.[0] === 'trigger').map(({ message }) => ({ message }))} />
+      <Errors issues={errors.filter(({ path }) => path?.[0] === 'trigger').map(({ message }) => ({ message }))} />
       {!isReadOnly && (
         <InputField
           value={input}
           onChange={setInput}
           label="Example input"
-          description="JSON that stands for the trigger in samples and plans, and offers its fields to the steps. It is not saved."
+          description="JSON that is used as the trigger in samples and plans, and offers its fields to the steps. It is not saved."
         />
       )}
     </Section>

@@ -4,7 +4,16 @@ import { useDraft } from '../../editing/draft.js';
 import { BELOW, Inputs, TextSetting, ZONES } from '../../editing/inputs.js';
 import { textOf } from '../../editing/yaml/values.js';
 import { Section } from '../../parts/page.js';
-import { DAYS, MINUTES, patternOf, type Rhythm, rhythmOf, scheduleInWords, timeOf, USUAL } from '../schedule-words.js';
+import {
+  DAYS,
+  MINUTES,
+  patternOf,
+  type Recurrence,
+  recurrenceOf,
+  scheduleInWords,
+  timeOf,
+  USUAL,
+} from '../schedule-words.js';
 
 const REPEATS = {
   never: 'Never',
@@ -23,17 +32,17 @@ export function ScheduleForm({ error }: { error(setting: string): string | undef
   const { get, set, isReadOnly, isDirty } = useDraft();
   const [isByPattern, setByPattern] = useState(false);
   const pattern = textOf(get(['schedule']));
-  const rhythm = isByPattern ? undefined : rhythmOf(pattern);
-  const repeat = rhythm?.every ?? (pattern || isByPattern ? 'other' : 'never');
-  const change = (parts: Partial<Rhythm>) => set(['schedule'], patternOf({ ...USUAL, ...rhythm, ...parts }));
-  const choice = (part: Exclude<keyof Rhythm, 'every'>, label: string, numbers: number[], description?: string) => (
+  const recurrence = isByPattern ? undefined : recurrenceOf(pattern);
+  const repeat = recurrence?.every ?? (pattern || isByPattern ? 'other' : 'never');
+  const change = (parts: Partial<Recurrence>) => set(['schedule'], patternOf({ ...USUAL, ...recurrence, ...parts }));
+  const choice = (part: Exclude<keyof Recurrence, 'every'>, label: string, numbers: number[], description?: string) => (
     <NativeSelect
       {...BELOW}
       label={label}
       description={description}
       disabled={isReadOnly}
       data={numbers.map((n) => ({ value: String(n), label: (part === 'weekday' && DAYS[n]) || String(n) }))}
-      value={String(rhythm?.[part])}
+      value={String(recurrence?.[part])}
       onChange={({ target }) => change({ [part]: Number(target.value) })}
     />
   );
@@ -51,7 +60,7 @@ export function ScheduleForm({ error }: { error(setting: string): string | undef
           onChange={({ target: { value } }) => {
             setByPattern(value === 'other');
             if (value === 'never') set(['schedule'], undefined);
-            else if (value !== 'other') change({ every: value as Rhythm['every'] });
+            else if (value !== 'other') change({ every: value as Recurrence['every'] });
           }}
         />
         {repeat === 'minutes' && choice('minutes', 'Minutes between runs', MINUTES)}
@@ -59,12 +68,12 @@ export function ScheduleForm({ error }: { error(setting: string): string | undef
         {repeat === 'week' && choice('weekday', 'Day of the week', [...upTo(6, 1), 0])}
         {repeat === 'month' &&
           choice('day', 'Day of the month', upTo(31, 1), 'A month that lacks the day is left out.')}
-        {rhythm && repeat !== 'minutes' && repeat !== 'hour' && (
+        {recurrence && repeat !== 'minutes' && repeat !== 'hour' && (
           <TextInput
             type="time"
             label="Time of day"
             readOnly={isReadOnly}
-            value={timeOf(rhythm)}
+            value={timeOf(recurrence)}
             onChange={({ target: { value } }) =>
               value && change({ hour: Number(value.slice(0, 2)), minute: Number(value.slice(3, 5)) })
             }

@@ -1,13 +1,13 @@
 // The Fields tab of a step: what is in scope on one side, and its table on the other.
 import { Text } from '@mantine/core';
-import type { SampleValue, StepOutline, StepSamples } from '../../api/answers.js';
-import { useTried } from '../../editing/check.js';
+import type { SampleValue, StepOutline, StepSamples } from '../../api/types.js';
+import { useDraftQuery } from '../../editing/check.js';
 import { useDraft } from '../../editing/draft.js';
 import { FieldPanes } from '../../editing/fields/field-panes.js';
 import { suggestLinks } from '../../editing/targets.js';
 import { listOf, textOf } from '../../editing/yaml/values.js';
+import { Warnings } from '../../parts/issues.js';
 import { Failure, Waiting } from '../../parts/loaded.js';
-import { Warnings } from '../../parts/problems.js';
 import { PAUSE, useOutline, useScope } from '../outline.js';
 import { isWithin, loopAround, prepareOf } from '../steps.js';
 import type { Of } from './common.js';
@@ -42,11 +42,14 @@ function Hint({ children }: { children: string }) {
 }
 
 export function StepFields({ step }: Of) {
-  const { top, soundInput, isStale, errors: mistakes = [] } = useOutline();
+  const { top, validInput, isStale, errors: mistakes = [] } = useOutline();
   const scope = useScope(step);
   const { table, records = [], feeds, connection } = scope;
-  const tried = useTried<Partial<StepSamples>>(useDraft(), 'samples', PAUSE, { step: step.path, input: soundInput });
-  const { samples = [], errors = [] } = tried.data ?? {};
+  const result = useDraftQuery<Partial<StepSamples>>(useDraft(), 'samples', PAUSE, {
+    step: step.path,
+    input: validInput,
+  });
+  const { samples = [], errors = [] } = result.data ?? {};
   const types = new Map(records.flatMap(({ fields }) => fields.map(({ name, type }) => [name, type] as const)));
   // A query's columns, and the fields of a list's items, show only in the records themselves.
   const names = new Set([...scope.names, ...samples.flatMap(({ source }) => Object.keys(source))]);
@@ -58,17 +61,17 @@ export function StepFields({ step }: Of) {
   const prepare = prepareOf(top, step);
   return (
     <>
-      <Failure error={tried.error} title="Cannot get sample records" onRetry={tried.refetch} />
+      <Failure error={result.error} title="Cannot get sample records" onRetry={result.refetch} />
       <Warnings
         title="Some sample records did not reach this step"
-        problems={errors.slice(0, 3).map(({ message }) => ({ message }))}
+        issues={errors.slice(0, 3).map(({ message }) => ({ message }))}
       />
-      {tried.data && !tried.isStale && samples.length === 0 && errors.length === 0 && (
+      {result.data && !result.isStale && samples.length === 0 && errors.length === 0 && (
         <Text size="sm" c="dimmed">
           There are no sample values, since none of the first records reaches this step.
         </Text>
       )}
-      <div aria-busy={tried.isStale || isStale}>
+      <div aria-busy={result.isStale || isStale}>
         <FieldPanes
           path={step.at('fields')}
           byDefault={record ? { '*': `${record}.*` } : {}}
@@ -88,7 +91,7 @@ export function StepFields({ step }: Of) {
           feeds={feeds?.map((feed) => ({ ...feed, values: valuesOf(feed.field) }))}
           lines={samples.map((_, i) => i + 1)}
           connection={connection}
-          isStale={tried.isStale || isStale}
+          isStale={result.isStale || isStale}
           suggest={table && connection ? () => suggest(scope, [...names]) : undefined}
         />
       </div>

@@ -1,9 +1,9 @@
 import { Card, Divider, Stack, Text } from '@mantine/core';
 import type { ComponentType } from 'react';
-import type { StepKind } from '../../api/answers.js';
+import type { StepKind } from '../../api/types.js';
 import { EditorTabs } from '../../editing/editor-tabs.js';
 import { ChoiceSetting, Inputs, TextSetting } from '../../editing/inputs.js';
-import { useOwnProblems } from '../outline.js';
+import { useOwnIssues } from '../outline.js';
 import { CallForm, InvokeForm } from './calling-forms.js';
 import type { Of } from './common.js';
 import { FetchForm, ImportForm, WatchForm } from './file-forms.js';
@@ -64,12 +64,12 @@ function ErrorHandling({ step }: Of) {
 }
 
 export function StepTabs({ step }: Of) {
-  const only = useOwnProblems(step);
+  const only = useOwnIssues(step);
   const { kind, settings } = step;
   if (!kind)
     return (
       <Text size="sm" mt="xs">
-        This is no kind of step that Lading knows. Remove it, or mend it in the YAML view.
+        This is no kind of step that Lading knows. Remove it, or correct it in the YAML view.
       </Text>
     );
   const Form = FORMS[kind];

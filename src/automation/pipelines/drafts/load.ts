@@ -23,6 +23,20 @@ function validate(pipeline: unknown): SchemaIssue[] {
   return error ? schemaIssues(pipelineSchema, error) : [];
 }
 
+/** The steps that need one of two settings. */
+const EITHER: Record<string, string[]> = { search: ['table', 'query'], import: ['template', 'table'] };
+
+/** Whether the setting at a path is absent or empty, as it is in a form that is not filled in yet. */
+function isMissing(pipeline: unknown, path: Path): boolean {
+  const value = path.reduce<unknown>(
+    (parent, key) => (parent as Record<PropertyKey, unknown> | undefined)?.[key],
+    pipeline,
+  );
+  const either = typeof path.at(-2) === 'number' ? EITHER[String(path.at(-1))] : undefined;
+  if (either && isMap(value)) return either.every((name) => value[name] === undefined);
+  return value === undefined || value === '' || (typeof value === 'object' && Object.keys(value ?? {}).length === 0);
+}
+
 function drop(settings: Settings, [name, entry]: Path): boolean {
   const inner = settings[String(name)];
   const isEntry = MAPS.includes(String(name)) && isMap(inner) && entry !== undefined;
@@ -49,7 +63,13 @@ export async function loadDraft(workspace: Workspace, name: string): Promise<Dra
   const { path: file, shown } = PIPELINES.find(workspace, name);
   const written = await readYaml(file, shown, z.unknown());
   const locate = (path: Path) => ({ ...written.locate(path), path: path as SettingPath });
-  const errors = validate(written.value).map(({ path, ...issue }) => ({ ...locate(path), ...issue }));
+  const errors = validate(written.value).map(
+    ({ path, code, message }): DraftProblem => ({
+      ...locate(path),
+      code: isMissing(written.value, path) ? 'setting_missing' : code,
+      message,
+    }),
+  );
   const unfinished = new Set<Step>();
 
   function stepOf(given: unknown): Step {

@@ -96,12 +96,13 @@ export async function importStep(step: Steps['import'], context: Context): Promi
   issues.errors.push(...compiled.issues.errors);
   issues.warnings.push(...compiled.issues.warnings);
   if ((from === undefined) !== takesNoFile(setup.template.value.source))
-    throw new LadingError(
-      'invalid_step',
-      from === undefined
-        ? 'The step needs "from": a URL, a path, or the name of an earlier fetch'
-        : 'Its template reads no file. Remove "from"',
-    );
+    throw from === undefined
+      ? new LadingError(
+          'setting_missing',
+          'The step needs "from": a URL, a path, or the name of an earlier fetch',
+          context.locate(['from']),
+        )
+      : new LadingError('invalid_step', 'Its template reads no file. Remove "from"');
   const fetched = typeof from === 'string' ? named.files.get(from) : undefined;
   const address = from === undefined || fetched ? undefined : addressOf(from, context);
   const tableOf = (record: string) =>

@@ -1,15 +1,15 @@
 import { Button, Text, Textarea, TextInput } from '@mantine/core';
 import { useState } from 'react';
-import { ask } from '../api/request.js';
+import { request } from '../api/request.js';
 import { useCheck } from '../editing/check.js';
 import { type SavedFile, useDraft } from '../editing/draft.js';
 import { BELOW } from '../editing/inputs.js';
 import { Confirm } from '../parts/confirm.js';
-import { Errors } from '../parts/problems.js';
+import { Errors } from '../parts/issues.js';
+import { isJson, type RunRequest } from './execution.js';
 import { useOutline } from './outline.js';
-import { isJson, type Order } from './trial.js';
 
-const isSound = (input: string) => input.trim() === '' || isJson(input);
+const isValidInput = (input: string) => input.trim() === '' || isJson(input);
 
 interface InputProps {
   label: string;
@@ -31,7 +31,7 @@ export function InputField({ label, description, value, onChange }: InputProps) 
       spellCheck={false}
       styles={{ input: { fontFamily: 'var(--mantine-font-family-monospace)' } }}
       value={value}
-      error={!isSound(value) && 'This is not JSON. Put names and texts in double quotes, as in {"status": "open"}'}
+      error={!isValidInput(value) && 'This is not JSON. Put names and texts in double quotes, as in {"status": "open"}'}
       onChange={({ target }) => onChange(target.value)}
     />
   );
@@ -39,12 +39,12 @@ export function InputField({ label, description, value, onChange }: InputProps) 
 
 interface Props {
   isPlan: boolean;
-  last: Order | undefined;
-  onStart(order: Order): void;
+  last: RunRequest | undefined;
+  onStart(order: RunRequest): void;
   onClose(): void;
 }
 
-export function TrialDialog({ isPlan, last, onStart, onClose }: Props) {
+export function RunDialog({ isPlan, last, onStart, onClose }: Props) {
   const { url, text, isDirty, saving, saved } = useDraft();
   const example = useOutline();
   const { errors, isStale } = useCheck();
@@ -58,7 +58,7 @@ export function TrialDialog({ isPlan, last, onStart, onClose }: Props) {
   /** The server runs the file that it has, which must be the one in view. */
   async function savedText(): Promise<string> {
     if (isDirty) return (await saving.mutateAsync({})).text;
-    if ((await ask<SavedFile>(`GET ${url}`)).version === saved.version) return text;
+    if ((await request<SavedFile>(`GET ${url}`)).version === saved.version) return text;
     throw new Error('Someone has changed this pipeline since you opened it. Reload the page to see what would run');
   }
 
@@ -76,11 +76,11 @@ export function TrialDialog({ isPlan, last, onStart, onClose }: Props) {
     <Confirm
       title={isPlan ? 'Plan the pipeline' : 'Run the pipeline'}
       action={isPlan ? 'Plan' : isDirty ? 'Save and run' : 'Run'}
-      isReady={isLimit && isSound(input) && known.length === 0}
+      isReady={isLimit && isValidInput(input) && known.length === 0}
       onConfirm={start}
       onClose={onClose}
     >
-      <Errors title="Mend these first" problems={known.map(({ message }) => ({ message }))} />
+      <Errors title="Correct these first" issues={known.map(({ message }) => ({ message }))} />
       <Text size="sm">
         {isPlan
           ? 'A plan shows what the steps in view would change, saved or not. It writes nothing.'

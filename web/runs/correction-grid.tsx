@@ -1,11 +1,11 @@
 import { Text } from '@mantine/core';
 import { type KeyboardEvent, useId } from 'react';
-import type { FailedRow, FailurePage } from '../api/answers.js';
-import { withoutFlags } from '../parts/advice.js';
+import type { FailedRow, FailurePage } from '../api/types.js';
 import { Grid, Value } from '../parts/grid.js';
+import { describe } from '../parts/remedies.js';
 import { figure } from '../parts/wording.js';
-import { type Edits, hasSurplus, keyOf, textIn, writtenIn } from './mends.js';
-import './mend-grid.css';
+import { type Edits, hasSurplus, keyOf, textIn, writtenIn } from './corrections.js';
+import './correction-grid.css';
 
 const TOO_MANY =
   'The row has more values than there are columns. Move each to its column, and empty those beyond the last.';
@@ -15,7 +15,7 @@ const IN_VIEW = 6;
 interface Props {
   page: FailurePage;
   edits: Edits;
-  /** What the last sending said, by line. */
+  /** The errors of the last retry, by line. */
   errors: Map<number, FailedRow['error']>;
   /** Without it, the values are only shown. */
   onEdit?(row: FailedRow, cell: number, text: string): void;
@@ -31,7 +31,7 @@ function goDown(event: KeyboardEvent<HTMLTextAreaElement>): void {
   next?.select();
 }
 
-export function MendGrid({ page: { columns, rows }, edits, errors, onEdit }: Props) {
+export function CorrectionGrid({ page: { columns, rows }, edits, errors, onEdit }: Props) {
   const id = useId();
   const surplus = Math.max(0, ...rows.map((row) => row.surplus?.length ?? 0));
   const titles = [...columns, ...Array.from({ length: surplus }, (_, i) => `Beyond the last column (${i + 1})`)];
@@ -67,7 +67,7 @@ export function MendGrid({ page: { columns, rows }, edits, errors, onEdit }: Pro
   }
 
   return (
-    <div className={onEdit && 'mend'}>
+    <div className={onEdit && 'corrections'}>
       <Grid
         label="Failed rows"
         rows={rows}
@@ -80,7 +80,7 @@ export function MendGrid({ page: { columns, rows }, edits, errors, onEdit }: Pro
               <Text inherit id={`${id}${keyOf(row)}`} className="value" miw={240} maw={400}>
                 {row.kind && <b>{row.kind} </b>}
                 {errorOf(row)?.column && <b>{errorOf(row)?.column}: </b>}
-                {onEdit && hasSurplus(edits, row) ? TOO_MANY : withoutFlags(errorOf(row)?.message ?? '')}
+                {onEdit && hasSurplus(edits, row) ? TOO_MANY : describe(errorOf(row))}
               </Text>
             ),
           },

@@ -1,10 +1,9 @@
-// The app rewords advice by its text, so this holds the patterns to what the server really says.
 import { expect } from 'vitest';
-import { withoutFlags } from '../../web/parts/advice.js';
+import { describe } from '../../web/parts/remedies.js';
 import { furnish, serving } from '../support/serving.js';
 import { csv, on } from '../support/trial.js';
 
-on('postgres', 'advice that names a flag is given in the words of the app', async (t) => {
+on('postgres', 'a remedy from the server is worded as a control of the app', async (t) => {
   await furnish(t);
   await t.sql('CREATE TABLE pay (amount decimal(6, 2), paid date)');
   t.file('templates/pay.yaml', 'records: [{table: pay, key: []}]\n');
@@ -15,19 +14,19 @@ on('postgres', 'advice that names a flag is given in the words of the app', asyn
 
   const cases: [line: string, body: string | undefined, plain: string][] = [
     ['POST /api/plans?template=pay', csv('paid', 'soon'), 'set "Date format"'],
-    ['POST /api/plans?template=pay', csv('paid', '03/04/2025'), 'Set "Date format"'],
+    ['POST /api/plans?template=pay', csv('paid', '03/04/2025'), 'set "Date format"'],
     ['POST /api/plans?template=pay', csv('paid', '45000'), 'set "Date format" to serial'],
-    ['POST /api/plans?template=pay', csv('amount;paid', '1,200;'), 'Set "Decimal mark"'],
+    ['POST /api/plans?template=pay', csv('amount;paid', '1,200;'), 'set "Decimal mark"'],
     ['POST /api/plans?template=pay', csv('amount', '1.2345'), 'have the template allow rounding'],
     ['POST /api/plans?template=keyless', csv('amount', '1'), 'Match rows to records'],
-    ['POST /api/plans?template=lost', csv('n', '1'), 'can have it made'],
-    ['POST /api/imports?template=log', csv('n', '1'), 'import it all the same'],
-    ['POST /api/templates?name=new&table=lost', csv('n', '1'), 'It is a new table'],
+    ['POST /api/plans?template=lost', csv('n', '1'), 'the box that makes the table'],
+    ['POST /api/imports?template=log', csv('n', '1'), 'Import it all the same'],
+    ['POST /api/templates?name=new&table=lost', csv('n', '1'), 'the box that makes the table'],
     ['GET /api/runs/nothing', undefined, 'There is no run'],
   ];
   for (const [line, body, plain] of cases) {
     const { errors } = await ask(line, { body });
-    const shown = withoutFlags(errors[0]?.message ?? '');
+    const shown = describe(errors[0]);
     expect.soft(shown).toContain(plain);
     expect.soft(shown).not.toMatch(/--|lading /);
   }

@@ -1,33 +1,33 @@
-// The sign-in page takes an editor's place when its token ends. The tab keeps the draft until the file is opened again.
+// The sign-in page replaces an editor when its token expires. The tab keeps the draft until the file is opened again.
 import { useEffect, useRef } from 'react';
 import { queries } from '../api/queries.js';
-import { Refusal } from '../api/request.js';
+import { ApiError } from '../api/request.js';
 import type { Draft, SavedFile } from './draft.js';
 
 /** With the file that it was made from, so that saving it cannot overwrite a change made in the meantime. */
-type Rescued = { text: string; saved: SavedFile };
+type Backup = { text: string; saved: SavedFile };
 
 function isTokenRefused(): boolean {
   const error = queries.getQueryCache().find({ queryKey: ['/api/me'], exact: false })?.state.error;
-  return error instanceof Refusal && error.code === 401;
+  return error instanceof ApiError && error.status === 401;
 }
 
-export function useRescue(draft: Draft): void {
+export function useDraftBackup(draft: Draft): void {
   const latest = useRef(draft);
   latest.current = draft;
   useEffect(() => {
     const { url, isReadOnly, load, setText } = latest.current;
     if (isReadOnly) return;
     const key = `lading-draft ${url}`;
-    const rescued: Rescued | null = JSON.parse(sessionStorage.getItem(key) ?? 'null');
+    const backup: Backup | null = JSON.parse(sessionStorage.getItem(key) ?? 'null');
     sessionStorage.removeItem(key);
-    if (rescued) {
-      load(rescued.saved);
-      setText(rescued.text);
+    if (backup) {
+      load(backup.saved);
+      setText(backup.text);
     }
     return () => {
       const { isDirty, text, saved } = latest.current;
-      if (isDirty && isTokenRefused()) sessionStorage.setItem(key, JSON.stringify({ text, saved } satisfies Rescued));
+      if (isDirty && isTokenRefused()) sessionStorage.setItem(key, JSON.stringify({ text, saved } satisfies Backup));
     };
   }, []);
 }

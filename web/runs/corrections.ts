@@ -1,5 +1,5 @@
 // The corrections that have been typed and not yet sent.
-import type { FailedRow, Mend, Problem } from '../api/answers.js';
+import type { FailedRow, Mend, ShownIssue } from '../api/types.js';
 
 export interface Edit {
   row: FailedRow;
@@ -25,7 +25,7 @@ export function edited(edits: Edits, row: FailedRow, cell: number, text: string)
 export const textIn = (edits: Edits, row: FailedRow, cell: number) =>
   edits.get(keyOf(row))?.cells.get(cell) ?? writtenIn(row)[cell] ?? '';
 
-/** Until then, the row's values may stand under the wrong headings. */
+/** Until then, the row's values may be under the wrong headings. */
 export const hasSurplus = (edits: Edits, row: FailedRow) =>
   (row.surplus ?? []).some((_, i) => textIn(edits, row, row.cells.length + i).trim() !== '');
 
@@ -42,8 +42,13 @@ export function mendsOf(edits: Edits, columns: string[]): Mend[] {
     }));
 }
 
-/** The edits with another text wherever a problem's value was typed in its column. Undefined if it was not typed. */
-export function retyped(edits: Edits, columns: string[], { column, value }: Problem, text: string): Edits | undefined {
+/** The edits with another text wherever a issue's value was typed in its column. Undefined if it was not typed. */
+export function retyped(
+  edits: Edits,
+  columns: string[],
+  { column, value }: ShownIssue,
+  text: string,
+): Edits | undefined {
   const cell = columns.indexOf(column ?? '');
   const found = [...edits.values()].filter(({ row }) => textIn(edits, row, cell).trim() === value);
   return found.length > 0 ? found.reduce((next, { row }) => edited(next, row, cell, text), edits) : undefined;

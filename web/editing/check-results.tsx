@@ -1,39 +1,39 @@
 import { Anchor, Badge, Button, Group, Stack, Text } from '@mantine/core';
-import type { Problem } from '../api/answers.js';
-import { withoutFlags } from '../parts/advice.js';
+import type { ShownIssue } from '../api/types.js';
 import { Grid } from '../parts/grid.js';
 import { Empty, Failure } from '../parts/loaded.js';
+import { describe } from '../parts/remedies.js';
 import { counted } from '../parts/wording.js';
 import { isOwn, useCheck } from './check.js';
 import { useDraft } from './draft.js';
 
 export interface Scope {
-  /** Picks the problems of one part of the file. Default: all. */
-  only?(problem: Problem): boolean;
+  /** Picks the issues of one part of the file. Default: all. */
+  only?(issue: ShownIssue): boolean;
 }
 
-export function useFindings(only: Scope['only'] = () => true) {
+export function useCheckResults(only: Scope['only'] = () => true) {
   const check = useCheck();
   return { ...check, errors: check.errors.filter(only), warnings: check.warnings.filter(only) };
 }
 
-export function Findings({ only, onLine }: Scope & { onLine?(line: number): void }) {
+export function CheckResults({ only, onLine }: Scope & { onLine?(line: number): void }) {
   const draft = useDraft();
-  const { errors, warnings, isKnown, isStale, failure, validate } = useFindings(only);
+  const { errors, warnings, isKnown, isStale, failure, validate } = useCheckResults(only);
   if (draft.isReadOnly)
     return <Empty title="Only an administrator can validate">Validating connects to the database or service.</Empty>;
   const rows = [
-    ...errors.map((problem) => ({ ...problem, isError: true })),
-    ...warnings.map((problem) => ({ ...problem, isError: false })),
+    ...errors.map((issue) => ({ ...issue, isError: true })),
+    ...warnings.map((issue) => ({ ...issue, isError: false })),
   ];
   const found =
     rows.length > 0
       ? `${counted(errors.length, 'error')} and ${counted(warnings.length, 'warning')}`
       : 'No errors or warnings';
   const go = onLine ?? ((line: number) => draft.show('yaml', line));
-  const placeOf = (problem: Problem) => {
-    const { file, line } = problem;
-    if (!isOwn(problem, draft)) return <span className="value">{[file, line].filter(Boolean).join(', line ')}</span>;
+  const placeOf = (issue: ShownIssue) => {
+    const { file, line } = issue;
+    if (!isOwn(issue, draft)) return <span className="value">{[file, line].filter(Boolean).join(', line ')}</span>;
     return (
       line !== undefined && (
         <Anchor component="button" size="sm" onClick={() => go(line)}>
@@ -73,7 +73,7 @@ export function Findings({ only, onLine }: Scope & { onLine?(line: number): void
               ),
             },
             { title: 'Where', width: 120, cell: placeOf },
-            { title: 'What is wrong', cell: ({ message }) => <span className="value">{withoutFlags(message)}</span> },
+            { title: 'What is wrong', cell: (issue) => <span className="value">{describe(issue)}</span> },
           ]}
         />
       )}

@@ -1,0 +1,52 @@
+import { Alert, Stack, Text } from '@mantine/core';
+import { IconAlertCircle, IconAlertTriangle } from '@tabler/icons-react';
+import type { ShownIssue } from '../api/types.js';
+import { describe } from './remedies.js';
+import { figure } from './wording.js';
+
+function placeOf({ file, line, column, code }: ShownIssue): string {
+  // The message for an unused column starts with its name.
+  const isUnnamed = column !== undefined && code !== 'column_unused';
+  const place = [file, line !== undefined && `line ${figure(line)}`, isUnnamed && `column "${column}"`];
+  return place
+    .filter(Boolean)
+    .join(', ')
+    .replace(/^(?:line|column) /, (word) => word.replace(/./, (first) => first.toUpperCase()));
+}
+
+export function IssueList({ issues }: { issues: ShownIssue[] }) {
+  const lines = new Map(issues.map((issue) => [placeOf(issue) + issue.message, issue]));
+  return (
+    <Stack component="ul" gap={4} m={0} p={0} style={{ listStyle: 'none' }}>
+      {[...lines].map(([key, issue]) => (
+        <Text component="li" key={key} size="sm" className="value">
+          {placeOf(issue) && <b>{placeOf(issue)}: </b>}
+          {describe(issue)}
+        </Text>
+      ))}
+    </Stack>
+  );
+}
+
+interface Props {
+  issues: ShownIssue[] | undefined;
+  title?: string;
+}
+
+export function Errors({ issues = [], title }: Props) {
+  if (issues.length === 0) return null;
+  return (
+    <Alert color="red" title={title} icon={<IconAlertCircle />}>
+      <IssueList issues={issues} />
+    </Alert>
+  );
+}
+
+export function Warnings({ issues = [], title }: Props) {
+  if (issues.length === 0) return null;
+  return (
+    <Alert color="yellow" title={title} icon={<IconAlertTriangle />} role="status">
+      <IssueList issues={issues} />
+    </Alert>
+  );
+}
