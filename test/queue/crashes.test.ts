@@ -69,7 +69,7 @@ on('sqlite', 'a run that keeps losing its worker is given up, and its lane goes 
   );
   expect(await lading(t, 'worker --drain')).toMatchObject({ runs: [{ status: 'error' }, { status: 'completed' }] });
   expect((await t.show(poison)).errors).toMatchObject([
-    { ...said(/given up after 7 tries/), code: 'attempts_exhausted' },
+    { ...said(/given up after 7 attempts/), code: 'attempts_exhausted' },
   ]);
   await t.has('SELECT * FROM stock', 'b|2');
 });

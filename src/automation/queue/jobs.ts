@@ -24,12 +24,15 @@ export interface Lock {
   exclusive: boolean;
 }
 
+/** What a job does. It is stored as JSON. */
 export type Work = { user: string } & (
   | {
       kind: 'import';
       file: string;
       template?: string;
+      /** It also waits for errors that a person must fix. */
       isPatient?: boolean;
+      /** For a share of a spread run: the whole run's id, and which of how many shares this is. */
       share?: { whole: string; index: number; of: number };
     }
   | { kind: 'pipeline'; pipeline: string; input: string }

@@ -71,8 +71,8 @@ export async function watchOnce(name?: string, options: WatchOptions = {}): Prom
     for (const watch of watches) {
       if (signal.aborted) break;
       const pass = new Pass(watch, history, { signal, emit });
-      for (const problem of await pass.execute()) emit({ type: 'error', watch: watch.name, problem });
-      for (const problem of pass.warnings) emit({ type: 'warning', watch: watch.name, problem });
+      for (const issue of await pass.execute()) emit({ type: 'error', watch: watch.name, problem: issue });
+      for (const issue of pass.warnings) emit({ type: 'warning', watch: watch.name, problem: issue });
     }
     if (signal.aborted)
       result.errors.push({
