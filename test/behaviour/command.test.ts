@@ -41,6 +41,7 @@ on('sqlite', 'the exit code follows the status, and --json prints one document',
       records: { t: expect.objectContaining({ inserted: 0 }) },
       errors: expect.any(Array),
       warnings: [],
+      fastPaths: expect.any(Array),
     });
   }
 });
