@@ -17,6 +17,10 @@ export class YamlFolder {
     readonly remedyIfEmpty?: Remedy,
   ) {}
 
+  get notFoundCode() {
+    return this.kind === 'template' ? 'template_not_found' : 'pipeline_not_found';
+  }
+
   readonly folderOf = (workspace: Workspace): string => join(workspace.folder, `${this.kind}s`);
 
   readonly files = (workspace: Workspace): { name: string; file: string }[] => {
@@ -37,7 +41,7 @@ export class YamlFolder {
       files.map(({ name }) => name),
     );
     throw new LadingError(
-      `${this.kind}_not_found`,
+      this.notFoundCode,
       `There is no ${this.kind} ${quoted(nameOrPath)}.${others || ` ${this.hintIfEmpty}`}`,
       { remedy: others ? undefined : this.remedyIfEmpty },
     );

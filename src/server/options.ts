@@ -77,11 +77,11 @@ const fullQuery = z.object({
 const IMPORTER_PARAMS = ['template', 'dateFormat', 'decimal', 'async'];
 
 /** The library also accepts a path, which a request must not give, so the name is checked here. */
-export function requireName(workspace: Workspace, { kind, files }: YamlFolder, name: string): string {
+export function requireName(workspace: Workspace, { kind, files, notFoundCode }: YamlFolder, name: string): string {
   const names = files(workspace).map((file) => file.name);
   if (names.includes(name)) return name;
   const hint = suggestion(name, names) || ` GET /api/${kind}s lists them`;
-  throw new LadingError(`${kind}_not_found`, `There is no ${kind} ${quoted(name)}.${hint}`);
+  throw new LadingError(notFoundCode, `There is no ${kind} ${quoted(name)}.${hint}`);
 }
 
 /** The library also accepts a URL, which a request must not give, so the name is checked here. */
