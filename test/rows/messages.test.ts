@@ -7,6 +7,7 @@ import { text } from 'node:stream/consumers';
 import { gunzipSync } from 'node:zlib';
 import { expect } from 'vitest';
 import { startMailServer } from '../fakes/smtp.js';
+import { refusedBy } from '../support/guards.js';
 import { csv, linesOf, on, ROOT, said, type Trial } from '../support/trial.js';
 import { calling, settings } from './support.js';
 
@@ -84,7 +85,7 @@ on('sqlite', 'a retry sends a refused mail, and neither a sent one nor one that 
   const first = await t.import(file, t.template(calling('Message/Send', MAIL)));
   expect(first.errors).toEqual([
     { line: 3, ...said(/No such user/) },
-    { line: 4, ...said(/effect is unknown/) },
+    { line: 4, ...refusedBy('unknownOutcome', 'outcome_unknown', /effect is unknown/) },
   ]);
   refused.clear();
   expect(linesOf(await t.retry(first))).toEqual([4]);
@@ -145,7 +146,11 @@ on('sqlite', 'a webhook is waited for, and a post that it may have taken is not 
     t.template(calling('Message/Send', { connection: 'chat', text: '{{ k }}' })),
   );
   expect(first.errors).toEqual(
-    [said(/answered 500/), said(/effect is unknown/), said(/not redirected/)].map((each, i) => ({
+    [
+      said(/answered 500/),
+      refusedBy('unknownOutcome', 'outcome_unknown', /effect is unknown/),
+      said(/not redirected/),
+    ].map((each, i) => ({
       line: i + 3,
       ...each,
     })),

@@ -110,8 +110,8 @@ on(ALL, 'a retry skips a row that newer data has overtaken, and so does the reje
   const again = await t.retry(first);
   expect(again.rows).toMatchObject({ imported: 1, skipped: 2 });
   expect(again.warnings).toEqual([
-    { line: 2, ...said(/line 4 has/) },
-    { line: 3, ...said(/run \w+ has/) },
+    { line: 2, ...refusedBy('staleRows', 'stale_row', /line 4 has/) },
+    { line: 3, ...refusedBy('staleRows', 'stale_row', /run \w+ has/) },
   ]);
   await t.has('SELECT k, n FROM t ORDER BY k', 'a|2', 'b|5', 'c|0');
   const rejects = readFileSync(`${t.folder}/rejects.csv`);
