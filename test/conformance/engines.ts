@@ -1,12 +1,14 @@
 // Sets up the generator's table in each engine, and compares an import with the model.
 import { expect } from 'vitest';
-import type { ImportResult } from '../../src/index.js';
+import type { ImportOptions, ImportResult } from '../../src/index.js';
 import { FakeSalesforce } from '../fakes/salesforce.js';
 import { skipWaits, trialOn } from '../services/support.js';
 import { type Layout, SHORT } from '../support/fast-paths.js';
 import type { Trial } from '../support/trial.js';
 import { MAKERS, type Schema } from './generator.js';
 import { CLEAR, type importRows, type Row, type StoredRecord } from './model.js';
+
+type Expected = ReturnType<typeof importRows>;
 
 export interface Engine {
   t: Trial;
@@ -103,8 +105,24 @@ export function fileOf(rows: Row[], layout = SHORT): string {
   return layout.file(`${columns},pad`, ...rows.map((row) => `${columns.map((column) => row[column])},x`));
 }
 
+/** Plans and imports a file, and compares both results with the model. */
+export async function planAndImport(
+  t: Trial,
+  kind: Engine['kind'],
+  file: string,
+  options: ImportOptions,
+  expected: Expected,
+  layout: Layout,
+) {
+  // A plan for rows mode checks the rows as bulk mode does, so for a row with two faults it may report the other one.
+  if (kind === 'rows') expectResult(await t.plan(file, options), expected, layout);
+  const result = await (kind === 'rows' ? t.import(file, options) : t.load(file, options));
+  expectResult(result, expected, layout);
+  return result;
+}
+
 /** Compares the failed lines, their codes and the counts. */
-export function expectResult(result: ImportResult, expected: ReturnType<typeof importRows>, layout: Layout = SHORT) {
+export function expectResult(result: ImportResult, expected: Expected, layout: Layout = SHORT) {
   expect(result.errors.map(({ line, code }) => ({ line, code }))).toEqual(
     [...expected.failures].map(([row, codes]) => ({ line: layout.lineOf(row), code: expect.toBeOneOf(codes) })),
   );

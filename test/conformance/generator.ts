@@ -165,6 +165,18 @@ export const EXAMPLES: Case[] = [
   ),
 ];
 
+const plain = (keys: string, n = '1') => [...keys].map((k) => ({ k, name: 'x', n, p: '1', m: '5' }));
+const STORED = plain('abc').map((record) => ({ ...record, maker: null }));
+
+/** Cases that take each fast path to its end, or make it give up. They are run whatever the seed. */
+export const FAST_PATH_EXAMPLES: Case[] = [
+  example(plain('abcd')),
+  example([...plain('abcd'), ...plain('a', '2')]),
+  example([...plain('ab'), ...plain('cde', '2')], {}, STORED),
+  example([...plain('ab'), ...plain('cdeda', '2'), ...plain('f', '-1')], {}, STORED),
+  example([...plain('bdef', '2'), ...plain('d', '3')], {}, STORED),
+];
+
 /** RUNS=10 in the environment tries ten times as many cases, and SEED other ones. */
 export const runsOf = (runs: number) => ({
   seed: Number(process.env.SEED ?? 20_261_231),

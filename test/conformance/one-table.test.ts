@@ -3,11 +3,12 @@ import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { eventsOf, LONG, SHORT } from '../support/fast-paths.js';
 import { ALL, on } from '../support/trial.js';
-import { type Engine, expectResult, fileOf, SOURCE, serviceEngine, sqlEngine } from './engines.js';
+import { type Engine, fileOf, planAndImport, SOURCE, serviceEngine, sqlEngine } from './engines.js';
 import {
   type Case,
   casesOf,
   EXAMPLES,
+  FAST_PATH_EXAMPLES,
   fastPathCasesOf,
   runsOf,
   type Schema,
@@ -22,8 +23,7 @@ async function check(engine: Engine, schema: Schema, { before, rows, settings }:
   const expected = importRows([tableOf(schema)], [before], rows, settings);
   await engine.reset(before);
   const template = { ...templateOf(settings, layout === SHORT), ...engine.template, source: SOURCE };
-  const result = await t.load(fileOf(rows, layout), t.template(template));
-  expectResult(result, expected, layout);
+  const result = await planAndImport(t, engine.kind, fileOf(rows, layout), t.template(template), expected, layout);
   const after = await engine.read();
   expect(after.map(({ id, ...record }) => record)).toEqual(expected.after[0]);
   if (result.status === 'error') return result;
@@ -77,10 +77,13 @@ for (const [schema, fastPaths] of [
   on(ALL, `the fast paths agree with the model where ${nameOf(schema)}`, async (t) => {
     const engine = await sqlEngine(t, schema, 'bulk');
     const taken = new Set<string>();
-    const property = fc.asyncProperty(fastPathCasesOf(schema), async (each) => {
+    const run = async (each: Case) => {
       for (const name of (await check(engine, schema, each, LONG)).fastPaths) taken.add(name);
+    };
+    const events = await eventsOf(async () => {
+      for (const example of FAST_PATH_EXAMPLES) await run(example);
+      await fc.assert(fc.asyncProperty(fastPathCasesOf(schema), run), runsOf(5));
     });
-    const events = await eventsOf(() => fc.assert(property, runsOf(schema === UNINDEXED ? 4 : 14)));
     expect([...taken]).toEqual(expect.arrayContaining([...fastPaths]));
     if (schema !== UNINDEXED) expect(events).toEqual(expect.arrayContaining(['rolled back', 'read again']));
   });

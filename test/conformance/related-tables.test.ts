@@ -2,9 +2,9 @@
 import fc from 'fast-check';
 import { expect } from 'vitest';
 import type { ImportResult } from '../../src/index.js';
-import { LONG, SHORT } from '../support/fast-paths.js';
+import { type Layout, LONG, SHORT } from '../support/fast-paths.js';
 import { ALL, on, type Trial } from '../support/trial.js';
-import { expectResult, fileOf, SOURCE, select } from './engines.js';
+import { fileOf, planAndImport, SOURCE, select } from './engines.js';
 import { pick, runsOf } from './generator.js';
 import { CLEAR, importRows, type StoredRecord, type Table } from './model.js';
 
@@ -84,7 +84,16 @@ const item = {
 const records = [client, order, item];
 const keyedOrder = { ...order, key: ['client_id', 'num'] };
 
-const VARIANTS = [
+interface Variant {
+  name: string;
+  template: object;
+  modes: ('bulk' | 'rows')[];
+  layout?: Layout;
+  appendsItems?: boolean;
+  canUndo?: boolean;
+}
+
+const VARIANTS: Variant[] = [
   { name: 'keys', template: { records }, modes: ['bulk', 'rows'] },
   { name: 'keys in a long file', template: { records }, modes: ['bulk'], layout: LONG },
   {
@@ -127,8 +136,7 @@ for (const { name, template, modes, layout = SHORT, appendsItems = false, canUnd
         for (const rows of days) {
           const before = await read(t);
           const expected = importRows(tablesOf(appendsItems), before, rows);
-          const result = await t.load(fileOf(rows, layout), options);
-          expectResult(result, expected, layout);
+          const result = await planAndImport(t, mode, fileOf(rows, layout), options, expected, layout);
           expect(await read(t)).toEqual(expected.after);
           // Parents are staged once for many rows, and a child's key is known only to the database.
           expect(result.fastPaths).not.toContain('key_journal');

@@ -23,6 +23,8 @@ export interface MarketoReadings {
   oldDescribe: boolean;
   /** An import has no file of failures. */
   losesFailures: boolean;
+  /** An import saves its rows, and yet ends with the status Failed. */
+  importFails?: boolean;
   page: number;
   polls: number;
 }
@@ -283,14 +285,15 @@ export class FakeMarketo extends Fake {
     const batch = this.#imports[Number(id)];
     if (!batch) throw new Error('no such batch');
     if (file) return batch.files[file]?.[1] ? [200, csvOf(batch.files[file])] : [404, 'Not found'];
-    if (batch.polls < 0) return success([{ batchId: Number(id), status: 'Complete', ...batch.status }]);
+    const ended = { status: this.readings.importFails ? 'Failed' : 'Complete', ...batch.status };
+    if (batch.polls < 0) return success([{ batchId: Number(id), ...ended }]);
     // A timer can fire a moment early by the wall clock.
     if (clock.now() - batch.asked < 4990) this.breaches.push('a job is asked about too often');
     batch.asked = clock.now();
     return success([
       {
         batchId: Number(id),
-        ...(batch.polls-- > 0 ? { status: 'Importing' } : { status: 'Complete', ...batch.status }),
+        ...(batch.polls-- > 0 ? { status: 'Importing' } : ended),
       },
     ]);
   }

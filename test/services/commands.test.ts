@@ -150,9 +150,9 @@ onEach('marketo', 'a mistake in a connection is named', async ({ t, fake, feed }
     [{ ...fake.connection, url: fake.url.replace('http', 'ftp') }, /must start with https/],
     [7, /must be a URL, or settings/],
   ];
-  for (const [settings, complaint] of mistakes) {
+  for (const [settings, message] of mistakes) {
     connectBy(t, settings);
-    expect((await t.import(partsFile(1), feed())).errors).toMatchObject([said(complaint)]);
+    expect((await t.import(partsFile(1), feed())).errors).toMatchObject([said(message)]);
   }
 });
 
@@ -163,7 +163,7 @@ onEach('quickbase', 'a service that is not there is known to have saved nothing'
   ]);
 });
 
-onEach('quickbase', 'people are told the calls, and what stays of a run that stopped', async ({ t, parts, feed }) => {
+onEach('quickbase', 'the command prints the calls, and what a stopped run had saved', async ({ t, parts, feed }) => {
   parts.rule = ({ SKU }) => (SKU === 'k1' ? 'No' : undefined);
   feed({ batch: 2 }, { thresholds: { failure: 1 } });
   const run = (command: string) => t.start([command, t.file('in.csv', partsFile(3)), '--template', 'feed']).done;

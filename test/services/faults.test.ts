@@ -1,4 +1,4 @@
-// Whatever befalls whichever call, no record is lost, doubled, or reported as saved when it was not.
+// Whichever call fails and however it fails, no record is lost, doubled, or reported as saved when it was not.
 import { expect, test } from 'vitest';
 import { type ImportResult, listRuns, undo } from '../../src/index.js';
 import type { Fault } from '../fakes/fake.js';
@@ -10,7 +10,7 @@ const FAULTS: Fault[] = ['throttle', 'outage', 'expiry', 'lateOutage', 'drop', '
 const SKUS = ['a', 'b', 'c'];
 const FILE = csv('Code,SKU,Qty', 'm,a,1', 'n,b,2', 'm,c,3');
 
-const WAYS: Record<string, [ServiceName[], (setting: Setting) => { template?: string }]> = {
+const TEMPLATES: Record<string, [ServiceName[], (setting: Setting) => { template?: string }]> = {
   'two records': [SERVICES, ({ family }) => family({ batch: 2 })],
   readFirst: [SERVICES, ({ feed }) => feed({ batch: 2 }, { readFirst: true })],
   'no key': [SERVICES, ({ feed }) => feed({ key: [], batch: 2 })],
@@ -29,7 +29,7 @@ function clear({ fake, parts, makers }: Setting): void {
   for (const table of [parts, makers]) table.remove({});
 }
 
-for (const [way, [services, templateOf]] of Object.entries(WAYS)) {
+for (const [way, [services, templateOf]] of Object.entries(TEMPLATES)) {
   for (const fault of FAULTS) {
     onEach(services, `${fault} at each call, with ${way}`, async (s) => {
       const { t, fake, parts, makers } = s;
@@ -41,11 +41,11 @@ for (const [way, [services, templateOf]] of Object.entries(WAYS)) {
         fake.inject(fault, call);
         const result = await t.import(FILE, options);
         const outcomes = await outcomesOf(s, result);
-        const isUnsure = (row: number) => /unknown/.test(outcomes[row]?.error?.message ?? '');
+        const isUnknown = (row: number) => outcomes[row]?.error?.code === 'outcome_unknown';
         if (fault === 'throttle' || fault === 'expiry') expect(result.status).toBe('completed');
         expect(outcomes.filter(({ error }) => !error)).toHaveLength(result.rows.imported);
         for (const [row, sku] of SKUS.entries())
-          if (!isUnsure(row))
+          if (!isUnknown(row))
             expect(parts.rows('SKU').includes(sku), `call ${call}`).toBe(
               outcomes[row] !== undefined && !outcomes[row].error,
             );
@@ -55,7 +55,7 @@ for (const [way, [services, templateOf]] of Object.entries(WAYS)) {
         else if (result.rows.failed > 0) await t.retry(result);
         // With no key, only a person can tell whether an unanswered row is there.
         const lines = SKUS.flatMap((sku, row) =>
-          way === 'no key' && isUnsure(row) && !parts.rows('SKU').includes(sku) ? row + 2 : [],
+          way === 'no key' && isUnknown(row) && !parts.rows('SKU').includes(sku) ? row + 2 : [],
         );
         if (lines.length > 0) await t.retry(result, { force: true, lines });
         expect(parts.rows('SKU', 'Qty').sort(), `call ${call}`).toEqual(['a|1', 'b|2', 'c|3']);
@@ -87,7 +87,7 @@ for (const fault of FAULTS) {
   });
 }
 
-test.each(SERVICES)('a write that lands and is never answered times out [%s]', async (service) => {
+test.each(SERVICES)('a write that is saved but never answered times out [%s]', async (service) => {
   skipWaits();
   const { t, fake, parts, feed } = await settingOf(service, {}, { timeout: '2s' });
   let hangs = 1;
@@ -123,7 +123,7 @@ onEach(['quickbase', 'marketo'], 'calls are paced under the rate limit', async (
   expect(fake.sizes('write')).toHaveLength(130);
 });
 
-onEach(SERVICES, 'an interrupted run hears its write out, and counts it', async ({ t, fake, parts, feed }) => {
+onEach(SERVICES, 'an interrupted run finishes its write, and counts it', async ({ t, fake, parts, feed }) => {
   const controller = new AbortController();
   fake.onCall = ({ body }) => void (body.includes('k2') && controller.abort());
   const result = await t.import(partsFile(6), { ...feed({ batch: 2 }), signal: controller.signal });

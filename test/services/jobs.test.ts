@@ -45,7 +45,7 @@ for (const isLiteral of [false, true]) {
   );
 }
 
-onEach(WITH_JOBS, 'a job under readFirst is counted, foretold and undone', async ({ t, parts, family }) => {
+onEach(WITH_JOBS, 'a job under readFirst is counted, predicted and undone', async ({ t, parts, family }) => {
   parts.add({ SKU: 'a', Qty: 9 });
   const [file, options] = [
     csv('Code,SKU,Qty', 'm,a,1', 'm,b,2'),
@@ -98,7 +98,7 @@ for (const bulk of [false, true]) {
 
 onEach(
   'marketo',
-  'where an import does not say which rows failed, calls settle it',
+  'where an import does not say which rows failed, its rows are sent again in calls',
   async ({ t, parts, feed }) => {
     parts.rule = unlucky;
     expect(await t.import(partsFile(2, 'x,13'), feed({ bulk: true }))).toMatchObject({
@@ -107,6 +107,16 @@ onEach(
     });
   },
   { losesFailures: true },
+);
+
+onEach(
+  'marketo',
+  'the outcome of every row of a failed import is unknown',
+  async ({ t, feed }) => {
+    const { errors } = await t.import(partsFile(2), feed({ bulk: true }));
+    expect(errors).toMatchObject(range(2, () => ({ ...said(/ended as Failed/), code: 'outcome_unknown' })));
+  },
+  { importFails: true },
 );
 
 onEach('marketo', "an import's warnings come back to their lines", async ({ t, parts, feed }) => {

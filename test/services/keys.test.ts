@@ -9,7 +9,7 @@ import { onEach, SERVICES, type Setting } from './support.js';
 const make = ({ t, parts }: Setting, sample: string, key?: string[]) =>
   newTemplate('stock', { workspace: t.folder, to: 'svc', table: parts.name, key, sample: t.file('s.csv', sample) });
 
-onEach('marketo', 'describe tells the fields that leads can be matched by', async ({ t, makers }) => {
+onEach('marketo', 'describe lists the fields that leads can be matched by', async ({ t, makers }) => {
   const keysOf = async (table: string) => ((await describe('svc', table, { workspace: t.folder })) as Description).keys;
   expect(await keysOf('leads')).toEqual([['id'], ['email'], ['stockUnit'], ['maker']]);
   expect(await keysOf(makers.name)).toEqual([['marketoGUID'], ['code']]);

@@ -45,14 +45,21 @@ onEach(SERVICES, 'a row that is known to fail in its last record sends none', as
     csv('Code,City,SKU,Other', 'm,Porto,a,n', 'n,Lyon,b,m', 'x,Oslo,c,nowhere'),
     t.template({ records }),
   );
-  expect(result.errors).toMatchObject([{ line: 4, column: 'Other', ...said(/^"nowhere" is the .* of no record/) }]);
+  expect(result.errors).toMatchObject([
+    {
+      line: 4,
+      column: 'Other',
+      code: 'lookup_not_found',
+      message: expect.stringMatching(/^No record in .* has the .* "nowhere"/),
+    },
+  ]);
   expect([makers.rows('Code'), parts.rows('SKU', 'Name')]).toEqual([
     ['m', 'n'],
     ['a|Lyon', 'b|Porto'],
   ]);
 });
 
-onEach(SERVICES, 'a row that lands in part says so, and its retry adds no second parent', async (s) => {
+onEach(SERVICES, 'a row that is imported in part says so, and its retry adds no second parent', async (s) => {
   const { t, makers, parts, family } = s;
   parts.rule = ({ SKU }) => (SKU === 'b' ? 'Not today' : undefined);
   makers.rule = ({ Code }) => (Code === 'x' ? 'Never' : undefined);
@@ -92,7 +99,7 @@ onEach(SERVICES, "a lookup's default covers no match, and not several", async (s
   const { t, makers, feed } = s;
   for (const Code of ['twin', 'twin']) makers.add({ Code });
   const result = await t.load(csv('SKU,Code', 'a,none', 'b,twin'), feed({ fields: byCode(s, { default: null }) }));
-  expect([result.errors, pairs(s)]).toMatchObject([[{ line: 3, ...said(/several records/) }], ['a|∅']]);
+  expect([result.errors, pairs(s)]).toMatchObject([[{ line: 3, code: 'lookup_ambiguous' }], ['a|∅']]);
 });
 
 onEach(SERVICES, 'import XML links nested items, and a row fails as one', async (s) => {
@@ -136,7 +143,10 @@ onEach(SERVICES, 'undo takes children first, and leaves a parent that others poi
   const result = await t.load(csv('Code,SKU', 'm,a', 'n,b', 'm,old'), family(READ_FIRST));
   const [, n] = makers.records.keys();
   parts.add({ SKU: 'theirs', Maker: service === 'quickbase' ? Number(n) : n });
-  expect(await t.undo(result)).toMatchObject({ status: 'partial', errors: [{ line: 3, ...said(/point at it/) }] });
+  expect(await t.undo(result)).toMatchObject({
+    status: 'partial',
+    errors: [{ line: 3, code: 'undo_record_referenced' }],
+  });
   expect([makers.rows('Code'), pairs(s)]).toEqual([['n'], ['old|∅', 'theirs|n']]);
 });
 

@@ -22,7 +22,7 @@ onEach(SERVICES, 'a batch is cut to the limit of the service', async ({ t, fake,
   expect(fake.sizes('write')).toEqual([batch, 1]);
 });
 
-onEach(SERVICES, 'the last row wins across batches, and a blank says nothing', async ({ t, fake, parts, feed }) => {
+onEach(SERVICES, 'the last row wins across batches, and a blank changes nothing', async ({ t, fake, parts, feed }) => {
   parts.add({ SKU: 'a', Name: 'Old', Qty: 1 });
   const result = await t.load(csv('SKU,Name,Qty', 'a,,2', 'b,Bolt,3', 'c,,', 'b,,4', 'b,Bad,many'), feed({ batch: 1 }));
   expect(result).toMatchObject({
@@ -149,7 +149,7 @@ onEach(SERVICES, 'a file is appended once', async ({ t, parts, feed }) => {
   expect(parts.records.size).toBe(2);
 });
 
-onEach(SERVICES, 'old news never overwrites new, in whichever case', async ({ t, parts, feed, service }) => {
+onEach(SERVICES, 'a stale row never overwrites newer data, in any case', async ({ t, parts, feed, service }) => {
   parts.rule = unlucky;
   const first = await t.import(csv('SKU,Qty', 'a,13', 'b,13', 'c,1'), feed());
   parts.rule = () => undefined;
@@ -163,7 +163,7 @@ onEach(SERVICES, 'old news never overwrites new, in whichever case', async ({ t,
   expect(parts.rows('SKU', 'Qty')).toEqual(['c|1', 'A|5', 'b|13']);
 });
 
-onEach(SERVICES, 'old news is also known where the later run went by id', async ({ t, parts, feed, id }) => {
+onEach(SERVICES, 'a stale row is also found if the later run matched by id', async ({ t, parts, feed, id }) => {
   const known = parts.add({ SKU: 'a' });
   parts.rule = unlucky;
   const first = await t.import(csv('SKU,Qty', 'a,13', 'c,1'), feed());
@@ -190,7 +190,7 @@ for (const ignores of [true, false]) {
   );
 }
 
-onEach(SERVICES, 'two imports into one table take turns', async ({ t, fake, feed }) => {
+onEach(SERVICES, 'two imports into one table run one after the other', async ({ t, fake, feed }) => {
   const file = partsFile(1);
   let second: unknown;
   fake.onCall = async ({ body }) => {

@@ -120,7 +120,7 @@ test.each([false, true])("Marketo's types, with bulk and the older description: 
   );
 });
 
-test('a Salesforce decimal is sent with every digit, and a case-sensitive key tells case', async () => {
+test('a Salesforce decimal is sent with every digit, and a case-sensitive key distinguishes case', async () => {
   const fake = new FakeSalesforce();
   const key = { type: 'string', externalId: true, caseSensitive: true };
   fake.object('Sum__c', { Key: key, Sum: { type: 'currency', precision: 18, scale: 2 } });

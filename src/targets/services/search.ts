@@ -27,9 +27,9 @@ function predicateOf({ field, is, values }: Condition): (stored: StoredRecord) =
   }
   const bound = sortKey(field, values[0]);
   return (stored) => {
-    const own = sortKey(field, stored[field.api]);
-    if (own === '') return false;
-    return own === bound ? is === 'gte' || is === 'lte' : own > bound === (is === 'gt' || is === 'gte');
+    const value = sortKey(field, stored[field.api]);
+    if (value === '') return false;
+    return value === bound ? is === 'gte' || is === 'lte' : value > bound === (is === 'gt' || is === 'gte');
   };
 }
 

@@ -71,7 +71,7 @@ export class LeadImports implements BulkApi {
     } = job ?? {};
     const { length } = write.records;
     const ending = `Marketo's job ended as ${status}${message ? ` (${message})` : ''}`;
-    if (status !== 'Complete') return write.records.map(() => ({ error: ending, unsure: true }));
+    if (status !== 'Complete') return write.records.map(() => ({ error: ending, outcomeUnknown: true }));
 
     const readRows = resultReader(write);
     const reasonsIn = async (file: string, heading: string) => {

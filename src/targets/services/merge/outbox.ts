@@ -33,11 +33,11 @@ export class Outbox {
     readonly tempDb: TempDatabase,
     readonly fields: ServiceField[],
   ) {
-    const { service, spec, table, only, readsFirst: reads } = layout;
+    const { service, spec, table, only, readsFirst } = layout;
     this.#table = tempDb.table('route TEXT, callBytes INTEGER, fileBytes INTEGER, decision TEXT');
     // A job always upserts, so `allow` can be enforced only by reading first.
     this.#jobs =
-      spec.bulk !== false && service.jobs?.supportsTable(table) && (!only || reads) ? service.jobs : undefined;
+      spec.bulk !== false && service.jobs?.supportsTable(table) && (!only || readsFirst) ? service.jobs : undefined;
   }
 
   clear(): void {

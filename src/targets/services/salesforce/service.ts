@@ -69,9 +69,9 @@ export class Salesforce implements Service {
   }
 
   parentField(field: ServiceField, { table, by: [first, other], returns }: Lookup): SalesforceField | undefined {
-    const [own, via] = [field as SalesforceField, first?.field as SalesforceField];
+    const [reference, via] = [field as SalesforceField, first?.field as SalesforceField];
     const isByKey = !other && via.isKey && !via.generatedId && returns.generatedId;
-    return isByKey && own.link?.to === table.id ? { ...own, via, encode: via.encode } : undefined;
+    return isByKey && reference.link?.to === table.id ? { ...reference, via, encode: via.encode } : undefined;
   }
 
   /** Deleting a record also deletes or unlinks its children, so an undo must know of them all. */

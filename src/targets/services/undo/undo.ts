@@ -15,14 +15,14 @@ import { RecordUndo, type Reference } from './record-undo.js';
  * them.
  */
 function referencesTo(record: ManifestRecord, job: UndoJob, tables: ServiceTable[]): Reference[] {
-  const own = at(tables, record.position);
-  const keys = [own.idField.name, ...(own.primaryKey ?? []), ...record.key];
+  const referenced = at(tables, record.position);
+  const keys = [referenced.idField.name, ...(referenced.primaryKey ?? []), ...record.key];
   return job.manifest.records.flatMap(({ refs, position }) =>
     refs.flatMap((ref) => {
       const table = at(tables, position);
       const target = ref.record === undefined ? ref.table : tables[ref.record]?.id;
-      const [[field], [to]] = [fieldsOf(table, [ref.field]), fieldsOf(own, [ref.returns])];
-      return field && to && target === own.id && keys.includes(ref.returns) ? { table, field, to } : [];
+      const [[field], [to]] = [fieldsOf(table, [ref.field]), fieldsOf(referenced, [ref.returns])];
+      return field && to && target === referenced.id && keys.includes(ref.returns) ? { table, field, to } : [];
     }),
   );
 }
@@ -53,12 +53,13 @@ export async function undo(
         undos.some((each) => each.table.id === table.id && each.counts.left > 0);
       undos.push(recordUndo);
       const references = async () => {
-        const own = referencesTo(record, job, tables);
+        const fromTemplate = referencesTo(record, job, tables);
         const declared = (await service.referrers?.(recordUndo.table, describe)) ?? [];
         const others = declared.filter(
-          ({ table, field }) => !own.some((each) => each.table.id === table.id && each.field.api === field.api),
+          ({ table, field }) =>
+            !fromTemplate.some((each) => each.table.id === table.id && each.field.api === field.api),
         );
-        return [...own, ...others.map((referrer) => ({ ...referrer, to: recordUndo.table.idField }))];
+        return [...fromTemplate, ...others.map((referrer) => ({ ...referrer, to: recordUndo.table.idField }))];
       };
       await recordUndo.run(references, hasSkipped);
     }

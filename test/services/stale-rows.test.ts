@@ -6,7 +6,11 @@ import { onEach, type Setting } from './support.js';
 
 const UNKNOWN: ServiceName[] = ['quickbase', 'marketo'];
 const TELLS_CASE = { mergeIgnoresCase: false, ignoresCase: false };
-const DOUBT = said(/"a" differs only in case from a key that .* imported since.*--force/);
+const UNCERTAIN = {
+  ...said(/"a" differs only in case from a key that .* imported since/),
+  code: 'key_ambiguous',
+  remedy: { setting: 'override', value: 'staleRows' },
+};
 
 async function overtakenBy({ t, parts, feed }: Setting, later: string) {
   parts.rule = ({ Qty }) => (Qty === 13 ? 'Unlucky' : undefined);
@@ -21,7 +25,10 @@ onEach(
   'a row that may be old news fails, and is not passed over',
   async (s) => {
     const first = await overtakenBy(s, 'A');
-    expect(await s.t.retry(first)).toMatchObject({ rows: { skipped: 0, failed: 1 }, errors: [{ line: 2, ...DOUBT }] });
+    expect(await s.t.retry(first)).toMatchObject({
+      rows: { skipped: 0, failed: 1 },
+      errors: [{ line: 2, ...UNCERTAIN }],
+    });
     await s.t.retry(first, { force: true });
     expect(s.parts.rows('SKU', 'Qty')).toEqual(['c|1', 'A|5', 'a|13']);
   },
@@ -47,7 +54,7 @@ onEach(
     makers.rule = ({ City }) => (City === 'Oslo' ? 'Not today' : undefined);
     const first = await t.import(csv('Code,City,SKU', 'a,Oslo,p', 'A,Lyon,q'), options);
     makers.rule = () => undefined;
-    expect((await t.retry(first)).errors).toMatchObject([DOUBT]);
+    expect((await t.retry(first)).errors).toMatchObject([UNCERTAIN]);
     expect([makers.rows('Code', 'City'), parts.rows('SKU')]).toEqual([['A|Lyon'], ['q']]);
   },
   TELLS_CASE,
