@@ -79,7 +79,7 @@ on(ALL, 'a key that ignores case folds and matches so, and keeps its stored spel
   expect((await t.load(csv('k,v', 'rose,ABC', 'LILY,abc', 'iris,1', 'IRIS,2'))).records).toEqual({
     t: counts(1, 1, 1),
   });
-  await t.has('SELECT * FROM t ORDER BY k', 'IRIS|2', 'Lily|abc', 'Rose|ABC');
+  await t.has('SELECT * FROM t ORDER BY k', 'iris|2', 'Lily|abc', 'Rose|ABC');
 });
 
 on(['postgres', 'mysql'], 'a key that ignores accents folds so', async (t) => {

@@ -149,6 +149,14 @@ export const EXAMPLES: Case[] = [
       on: { n: 'update', m: 'insert' },
     },
   ),
+  // A later row does not write an `on: insert` field, so it may clear one that must have a value.
+  example(
+    [
+      { k: 'a', m: '5' },
+      { k: 'a', m: CLEAR },
+    ],
+    { on: { m: 'insert' } },
+  ),
   // Where keys ignore case, a new record keeps the spelling of its first row.
   example([
     { k: 'd', n: '1' },

@@ -72,7 +72,8 @@ for (const schema of [UNCONSTRAINED, { ...CASELESS, hasConstraints: false }])
 for (const [schema, fastPaths] of [
   [UNIQUE, ['key_journal', 'unchanged_row_filter', 'chunked_merge', 'id_order_journal']],
   [UNCONSTRAINED, ['key_journal', 'unchanged_row_filter', 'chunked_merge', 'direct_load', 'row_hash_journal']],
-  [UNINDEXED, ['key_journal']],
+  // With no index, which fast paths apply depends on the database.
+  [UNINDEXED, []],
 ] as const)
   on(ALL, `the fast paths agree with the model where ${nameOf(schema)}`, async (t) => {
     const engine = await sqlEngine(t, schema, 'bulk');

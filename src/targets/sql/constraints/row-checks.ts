@@ -73,8 +73,9 @@ function notNullRules(layout: StagingLayout, is: OperationCondition, position?: 
     const slot = layout.slotOf(column);
     const cases = (['insert', 'update'] as const).flatMap((operation) => {
       const written = slot && layout.written(operation).includes(slot);
-      // Another row of the group can fill in a blank, but not in an `on: insert` field.
-      const isFinal = !position || (position === 'first' && slot?.on === 'insert');
+      // Only a group's first row writes an `on: insert` field, so no other row can fill in its blank.
+      if (position === 'later' && slot?.on === 'insert') return [];
+      const isFinal = !position || slot?.on === 'insert';
       const needsValue = operation === 'insert' && isFinal && column.needed && !layout.whereValue(column);
       if (!written) return needsValue ? [is(operation)] : [];
       if (!slot.seen.clear && !(needsValue && slot.seen.blank)) return [];
