@@ -32,7 +32,7 @@ export class ResultBuilder {
     for (const [i, { repeats, disagreements, ...counts }] of summaries.entries()) {
       const { name } = at(stream.bound.records, i);
       this.#counts.set(name, counts);
-      this.warnings.push(...(disagreements?.warnings((line) => stream.lineOf(line)) ?? []));
+      this.warnings.push(...(disagreements?.warnings((line) => stream.items.lineOf(line)) ?? []));
       if (repeats === 0) continue;
       const rowsRepeat = `${counted(repeats, 'row')} ${repeats === 1 ? 'repeats' : 'repeat'}`;
       this.warnings.push({

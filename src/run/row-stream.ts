@@ -12,10 +12,9 @@ import type { Values } from '../methods/plugins/types.js';
 import type { RowActions } from '../methods/row-actions.js';
 import { RowView } from '../methods/row-view.js';
 import { filterRows, limitRows, linesOf } from '../sources/batches.js';
-import { isNested } from '../sources/items.js';
 import type { RowBatch, Source } from '../sources/source.js';
+import { type Items, NumberedItems, WHOLE_ROWS } from '../targets/items.js';
 import type { MergeJob, RawRows, RecordBatch, RowFailure } from '../targets/target.js';
-import { ItemLines } from './item-lines.js';
 import type { Progress } from './options.js';
 import type { ProgressReporter } from './progress.js';
 import type { RejectsImport } from './rejects/rejects-import.js';
@@ -40,8 +39,8 @@ export interface RowStreamOptions {
 }
 
 export class RowStream {
+  readonly items: Items;
   readonly #mapper: Mapper;
-  readonly #items: ItemLines | undefined;
   readonly #pending: PendingRows | undefined;
   #fraction = 0;
   /** Of the rows read so far: how many have cells, and the first line that could not be read. */
@@ -53,8 +52,9 @@ export class RowStream {
     readonly options: RowStreamOptions,
   ) {
     this.#mapper = bound.mapper();
-    this.#items = isNested(source.items) ? new ItemLines() : undefined;
-    this.#pending = bound.rowActions && new PendingRows(bound.rowActions, (text) => options.recording?.addLabels(text));
+    this.items = bound.splitsRows ? new NumberedItems() : WHOLE_ROWS;
+    this.#pending =
+      bound.rowActions && new PendingRows(bound.rowActions, this.items, (text) => options.recording?.addLabels(text));
   }
 
   /** Complete once the rows are read. */
@@ -68,15 +68,10 @@ export class RowStream {
     return Math.min(Math.ceil(counter.read / (this.#fraction || 1)), limit);
   }
 
-  /** The file's line for one that the merge gives. */
-  lineOf(line: number): number {
-    return this.#items?.rowOf(line) ?? line;
-  }
-
   /** What a merge needs to know of the rows. `findStaleRows` is in the file's lines. */
   jobOf(
     findStaleRows: MergeJob['findStaleRows'],
-  ): Pick<MergeJob, 'staging' | 'clearsAndBlanks' | 'groupOf' | 'findStaleRows' | 'onFailure'> {
+  ): Pick<MergeJob, 'staging' | 'clearsAndBlanks' | 'items' | 'findStaleRows' | 'onFailure'> {
     const { compiled, staged, columnSet } = this.bound;
     const headings = staged.map(({ heading }) => heading);
     return {
@@ -85,8 +80,8 @@ export class RowStream {
         : undefined,
       clearsAndBlanks:
         compiled.template.blanks !== 'clear' && Boolean(columnSet.settings.nulls?.length || this.source.hasErrorCells),
-      groupOf: this.#items?.groupOf,
-      findStaleRows: this.#items && findStaleRows ? this.#byItems(findStaleRows, this.#items) : findStaleRows,
+      items: this.items,
+      findStaleRows: findStaleRows && this.#byItems(findStaleRows),
       onFailure: (failure) => this.#fail(failure),
     };
   }
@@ -114,17 +109,17 @@ export class RowStream {
       for await (const read of this.#wanted('reading')) {
         const batch = bound.failStagedErrorCells(read);
         const lines = linesOf(batch, source);
-        recording?.addLines(lines, this.#items && batch.lines);
+        recording?.addLines(lines, this.items.areNumbered ? batch.lines : undefined);
         counter.read += lines.length;
         this.#fraction = read.fraction;
         batch.failures.forEach(counter.failAtSource);
         this.seen.rows += batch.lines.length;
         this.seen.unreadableLine ??= batch.failures.find(({ skipped }) => !skipped)?.line;
-        const rows = this.#items ? { ...batch, lines: this.#items.number(batch.lines) } : batch;
+        const rows = { ...batch, lines: this.items.add(batch.lines) };
         const records = mapsFromStaging
           ? undefined
           : await lookahead.map(rows, (failure) => this.#fail(failure, counter.failAtSource));
-        this.#pending?.add(batch, rows.lines);
+        this.#pending?.add(rows.lines);
         yield { records, raw: usesStaging ? bound.toStagingRows(batch) : undefined };
       }
     } finally {
@@ -191,7 +186,7 @@ export class RowStream {
   }
 
   readonly #fail = (given: RowFailure, count = this.options.counter.fail): void => {
-    const failure = this.#items ? { ...given, line: this.lineOf(given.line) } : given;
+    const failure = { ...given, line: this.items.lineOf(given.line) };
     this.#pending?.failed.add(failure.line);
     count(failure);
   };
@@ -217,17 +212,20 @@ export class RowStream {
     for await (const batch of all()) yield at(await lookahead.map(batch, onFailure), record);
   }
 
-  #byItems(findStaleRows: NonNullable<MergeJob['findStaleRows']>, { rowOf }: ItemLines): MergeJob['findStaleRows'] {
+  /** The history knows rows by their lines, and a merge asks about items. */
+  #byItems(findStaleRows: NonNullable<MergeJob['findStaleRows']>): MergeJob['findStaleRows'] {
+    if (!this.items.areNumbered) return findStaleRows;
+    const lineOf = (item: number) => this.items.lineOf(item);
     return async (table, matchesBy) => {
       const asked = new Set<number>();
       const reasons = await findStaleRows(table, async (fields) => {
         const matches = await matchesBy(fields);
         for (const items of matches.values()) for (const item of items) asked.add(item);
-        return new Map([...matches].map(([values, items]) => [values, items.map(rowOf)]));
+        return new Map([...matches].map(([values, items]) => [values, items.map(lineOf)]));
       });
       return new Map(
         [...asked].flatMap((item) =>
-          reasons.has(rowOf(item)) ? [[item, reasons.get(rowOf(item)) ?? ''] as const] : [],
+          reasons.has(lineOf(item)) ? [[item, reasons.get(lineOf(item)) ?? ''] as const] : [],
         ),
       );
     };

@@ -41,7 +41,7 @@ export async function lockTables(
 export class UnitOfWork {
   /** From the start of the commit, a signal is too late to stop the run. */
   isCommitting = false;
-  /** Set by rows mode, so that a signal lets the row in hand finish. */
+  /** Set by rows mode, so that a signal lets the current row finish. */
   commitsEachRow = false;
   #graceTimer: NodeJS.Timeout | undefined;
   #interruption: Promise<void> | undefined;

@@ -1,8 +1,10 @@
 // What a run asks of a target to import rows, and what it gets back.
+
 import type { Issue, LadingError } from '../core/errors.js';
 import type { LineSet } from '../core/line-set.js';
 import type { Value } from '../values/types.js';
 import type { Disagreements } from './disagreements.js';
+import type { Items } from './items.js';
 import type { Cells, Journal, Manifest } from './journal.js';
 import type { RecordCounts } from './outcomes.js';
 import type { RowWriter, RowWriterOptions } from './row-writer.js';
@@ -131,8 +133,8 @@ export interface MergeJob {
   isRowMode?: boolean;
   /** Whether one field can be cleared by some rows and left blank by others. */
   clearsAndBlanks: boolean;
-  /** For nested items, each of which has a line of its own: all the lines that land or fail together with one. */
-  groupOf?(line: number): number[];
+  /** Every `line` that a merge is given or reports is the number of one of these. */
+  items: Items;
   /** Where a write records what it did. */
   journal?: Journal;
   /**

@@ -19,6 +19,8 @@ import { reservedColumnWarnings, unusedColumnWarnings } from './unused-columns.j
 /** A compiled template bound to a file's columns. The constructor throws an `InvalidFileError` if they do not fit. */
 export class BoundTemplate<Actions extends RowActionChooser = RowActionChooser> {
   readonly columnSet: ColumnSet;
+  /** Whether one row of the file can give several items. */
+  readonly splitsRows: boolean;
   readonly records: BoundRecord[];
   /** The template's script, with the merges in the order that the file's nesting needs. */
   readonly script: Script;
@@ -38,7 +40,8 @@ export class BoundTemplate<Actions extends RowActionChooser = RowActionChooser> 
     source: SourceColumns,
   ) {
     this.columnSet = new ColumnSet(source, compiled);
-    if (compiled.usesStaging && isNested(source.items))
+    this.splitsRows = isNested(source.items);
+    if (compiled.usesStaging && this.splitsRows)
       throw new LadingError(
         'unsupported',
         '{Staging} has one row for each line, so it cannot hold nested items. Read the file by source.path instead',

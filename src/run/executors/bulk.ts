@@ -38,7 +38,7 @@ function addToResult(job: PreparedImport, work: UnitOfWork, { manifest, stop, ..
   // A service has no transaction, so its rows have landed already, and a signal is too late.
   if (run.isIrreversible) [run.landed, work.isCommitting] = [written, true];
   const warnings = merged.warnings.map((each) =>
-    each.line && !each.file ? { ...each, line: rows.lineOf(each.line) } : each,
+    each.line && !each.file ? { ...each, line: rows.items.lineOf(each.line) } : each,
   );
   run.result.addMergeResult(rows, { ...merged, warnings }, 'results');
   if (stop) throw stop;

@@ -27,7 +27,8 @@ export function mergeJobOf(job: PreparedImport, target: Target): Omit<MergeJob, 
       history &&
       (async (record) => {
         const found = await appendedBefore(history, retry.retried, record, overrides.has('unknownOutcome'));
-        return (line) => found.get(itemName(rows.lineOf(line), line - (ofRows.groupOf?.(line)[0] ?? line)));
+        const { items } = rows;
+        return (item) => found.get(itemName(items.lineOf(item), items.siblingsOf(item).indexOf(item)));
       }),
     async beforeFirstCall(manifest) {
       await recording?.beginIrreversibleWrites({ manifest, isRejects: rows.source.isRejects });

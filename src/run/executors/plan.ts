@@ -13,7 +13,7 @@ export async function executePlan(job: PreparedImport, work: UnitOfWork): Promis
   result.addMergeResult(rows, merged, 'preview');
   checkFailures(job);
   if (calls !== undefined) result.extras.calls = calls;
-  result.extras.changes = changes.map((change) => ({ ...change, line: rows.lineOf(change.line) }));
+  result.extras.changes = changes.map((change) => ({ ...change, line: rows.items.lineOf(change.line) }));
   unforeseen.push(...(rows.bound.rowActions?.unforeseen(rows.bound.records, merged.summaries) ?? []));
   if (unforeseen.length > 0) {
     const message = `A plan cannot foresee what these will refuse or change: ${listed(unforeseen)}`;

@@ -41,7 +41,9 @@ async function openWriter(job: RowsJob, merge: Merge): Promise<RowWriter | undef
   const writer = await merge.rowWriter?.({
     hasListeners: (position) => actions.listenersOf(at(records, position)).length > 0,
     staleRowChecks:
-      lineages.length > 0 ? (table) => newerRecords(history, lineages, table, (line) => rows.lineOf(line)) : undefined,
+      lineages.length > 0
+        ? (table) => newerRecords(history, lineages, table, (line) => rows.items.lineOf(line))
+        : undefined,
   });
   if (records.length > 0 || actions.methods.some(({ effect }) => effect === 'database'))
     await writer?.transactions.prepareMarks(`${run.id} ${Date.now()}`);

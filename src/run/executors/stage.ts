@@ -1,7 +1,6 @@
 // The steps that all executors share: the file is staged, and then its tables are locked.
 
 import { LadingError } from '../../core/errors.js';
-import { isNested } from '../../sources/items.js';
 import type { Merge } from '../../targets/target.js';
 import { checkHistory } from '../guards/history.js';
 import { limitIssue, refusePartialFile } from '../guards/partial-file.js';
@@ -44,7 +43,7 @@ async function tryLockEarly(job: PreparedImport, work: UnitOfWork): Promise<bool
 export async function stageAndLock(job: PreparedImport, work: UnitOfWork, isOnlyFile = true): Promise<Merge> {
   const { run, rows } = job;
   const { retry, restart } = run.context;
-  const isFirstImport = !(retry || restart || rows.source.isRejects || isNested(rows.source.items));
+  const isFirstImport = !(retry || restart || rows.source.isRejects || rows.items.areNumbered);
   const merge = work.target.merge({
     ...mergeJobOf(job, work.target),
     // Rolling back a speculative write may end the transaction, so it cannot share one with another file.

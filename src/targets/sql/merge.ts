@@ -63,7 +63,7 @@ export class SqlMerge implements Merge {
     readonly target: SqlTarget,
   ) {
     this.#session = work.session;
-    this.#failedRows = new FailedRows(job.onFailure, job.groupOf);
+    this.#failedRows = new FailedRows(job.onFailure, job.items);
   }
 
   get isWritten(): boolean {

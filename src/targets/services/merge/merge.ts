@@ -35,7 +35,7 @@ export class ServiceMerge implements Merge {
     has: (line) => this.#failed.has(line),
     fail: (line, issue) => {
       if (this.#failed.has(line)) return;
-      const group = this.job.groupOf?.(line) ?? [line];
+      const group = this.job.items.siblingsOf(line);
       for (const each of group) this.#failed.add(each);
       const saved = this.#records
         .filter(({ written }) => group.some((each) => written.has(each)))
@@ -113,7 +113,7 @@ export class ServiceMerge implements Merge {
       for (const [position, record] of this.#records.entries()) {
         const before = this.#failed.size;
         await record.dryRun(limit);
-        mustRepeat ||= (position > 0 || this.job.groupOf !== undefined) && this.#failed.size > before;
+        mustRepeat ||= (position > 0 || this.job.items.areNumbered) && this.#failed.size > before;
       }
     }
   }

@@ -32,7 +32,7 @@ export class RecordLayout {
   constructor(
     readonly spec: RecordSpec,
     readonly position: number,
-    { records, allow, groupOf }: MergeJob,
+    { records, allow, items }: MergeJob,
     readonly service: Service,
   ) {
     this.table = spec.table as ServiceTable;
@@ -55,7 +55,7 @@ export class RecordLayout {
     // The service reports a failed lookup only when it writes. That is too late if the row has other records, or shares
     // this one with other rows.
     const mayShare = this.mappedFields.some(({ lookup, ref }, f) => spec.key.includes(f) && (lookup ?? ref));
-    const isIndependent = records.length === 1 && !groupOf && !mayShare;
+    const isIndependent = records.length === 1 && !items.areNumbered && !mayShare;
     for (const mapped of this.readsFirst || !isIndependent ? [] : others) {
       if (mapped.lookup && mapped.lookup.default === undefined && mapped.lookup.whereNull.length === 0)
         mapped.parent = service.parentField?.(mapped.field, mapped.lookup);

@@ -55,6 +55,7 @@ export class Comparison {
       unforeseen,
       repeats: undefined,
       firstLineOf: (line) => this.#firstSurvivors.get(line) ?? line,
+      fileLineOf: (line) => staged.failedRows.items.lineOf(line),
     };
     this.stage = staged.stage;
   }

@@ -1,3 +1,4 @@
+import type { Items } from '../../items.js';
 import { type RuleError, showValues } from '../../rule-errors.js';
 import type { RowFailure } from '../../target.js';
 import type { Row } from '../session.js';
@@ -39,7 +40,7 @@ export class FailedRows {
 
   constructor(
     readonly onFailure: (failure: RowFailure) => void,
-    readonly groupOf = (line: number) => [line],
+    readonly items: Items,
   ) {}
 
   has(line: number): boolean {
@@ -48,7 +49,7 @@ export class FailedRows {
 
   readonly add = (failure: RowFailure): void => {
     if (this.#failed.has(failure.line)) return;
-    for (const line of this.groupOf(failure.line)) {
+    for (const line of this.items.siblingsOf(failure.line)) {
       this.#failed.add(line);
       this.lines.push(line);
     }
@@ -63,7 +64,8 @@ export class FailedRows {
   beginPass(): void {
     this.provisional = false;
     if (!this.stale) return;
-    for (const line of this.#pending.flatMap((pending) => this.groupOf(pending.line))) this.#failed.delete(line);
+    for (const line of this.#pending.flatMap((pending) => this.items.siblingsOf(pending.line)))
+      this.#failed.delete(line);
     [this.lines, this.#pending, this.stale] = [[...this.#failed], [], false];
   }
 

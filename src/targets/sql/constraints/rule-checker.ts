@@ -12,6 +12,8 @@ export interface MergeContext {
   fail: FailRow;
   /** The first row that a staged line represents and that has not failed. */
   firstLineOf(line: number): number;
+  /** The file's line for a staged one, to show in a message. */
+  fileLineOf(line: number): number;
   /** The rules that could not be checked before the write. A plan lists them. */
   unforeseen: Set<string>;
   repeats: RepeatedKeys | undefined;

@@ -96,7 +96,7 @@ export async function orderChanges(
       })),
     );
     for (const [node, failure] of graph.findFailures([...violations.keys()].map(nodeOf))) {
-      const other = firstLineOf(at(lines, failure.other));
+      const other = context.fileLineOf(firstLineOf(at(lines, failure.other)));
       violations.set(at(lines, node), {
         slots: failure.cause.slots,
         error: (values) => errorFor(failure, values, other),

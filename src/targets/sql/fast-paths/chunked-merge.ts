@@ -156,7 +156,7 @@ export class ChunkedMerge {
     return new StagedRecords(
       chunkLayout,
       work,
-      new FailedRows((failure) => this.#failures.push(failure)),
+      new FailedRows((failure) => this.#failures.push(failure), this.context.job.items),
       new Map(),
       false,
     );

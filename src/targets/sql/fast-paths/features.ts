@@ -8,10 +8,10 @@ export type Feature =
   | 'clearsAndBlanks'
   | 'insertOnlyField'
   | 'lookup'
-  | 'nestedItems'
   | 'noInserts'
   | 'noKey'
   | 'noUpdates'
+  | 'numberedItems'
   | 'plan'
   | 'ref'
   | 'requiredField'
@@ -74,7 +74,7 @@ const JOB_FEATURES: FeatureTable<MergeJob> = {
   allow: (allow) => [...when(!allow.includes('insert'), 'noInserts'), ...when(!allow.includes('update'), 'noUpdates')],
   isRowMode: (isRowMode) => when(isRowMode, 'rowMode'),
   clearsAndBlanks: (clearsAndBlanks) => when(clearsAndBlanks, 'clearsAndBlanks'),
-  groupOf: (groupOf) => when(groupOf, 'nestedItems'),
+  items: (items) => when(items.areNumbered, 'numberedItems'),
   journal: (journal) => when(!journal, 'plan'),
   findStaleRows: (findStaleRows) => when(findStaleRows, 'staleRowCheck'),
   appendedBefore: (appendedBefore) => when(appendedBefore, 'appendHistory'),

@@ -19,7 +19,7 @@ const FULL_MERGE: Feature[] = [
   ...MATCH_BY_KEY,
   'appendHistory',
   'lookup',
-  'nestedItems',
+  'numberedItems',
   'noKey',
   'ref',
   'severalRecords',

@@ -43,6 +43,8 @@ export async function diagnoseRejection(
       found ??= new RowRefusedError(failureOf(violation, values));
     },
     firstLineOf: (own) => own,
+    // Only one row is diagnosed, so no message names another.
+    fileLineOf: (own) => own,
     unforeseen: new Set(),
     repeats: undefined,
   };

@@ -44,7 +44,7 @@ export async function failRefused(writer: RecordWriter, cause: Rejection, limit:
       throw new LadingError(
         'limit_exceeded',
         `The database refused more than ${figure(MAX_REFUSALS)} rows that Lading could not check in advance, which is the limit. ` +
-          `Correct the cause, or split the file. Its error for line ${line} was: ${refusal.message}`,
+          `Correct the cause, or split the file. Its error for line ${context.fileLineOf(line)} was: ${refusal.message}`,
       );
     });
   }
