@@ -4,7 +4,7 @@ import { describeIssue, type Remedy } from './remedies.js';
 /** An error or a warning. An issue of the whole file has no `line`. */
 export interface Issue {
   /** Programs go by this. The message may change. */
-  code?: IssueCode;
+  code: IssueCode;
   /** The cause, with any advice that needs no setting. */
   message: string;
   /** A setting that would remove the cause. */
@@ -18,7 +18,7 @@ export interface Issue {
   /** The data file's name for the column. */
   column?: string;
   value?: string;
-  /** Where the file cannot settle how `value` is to be read. */
+  /** Where the file does not show how `value` is to be read. */
   choices?: Choice[];
 }
 
@@ -45,14 +45,8 @@ export class LadingError extends Error {
 
   constructor(code: IssueCode, message: string, details?: IssueDetails);
   constructor(issues: Issue[]);
-  constructor(old: string | Issue[]); // OLD
-  constructor(first: string | Issue[], message?: string, details?: IssueDetails) {
-    const issues =
-      typeof first !== 'string'
-        ? first
-        : message === undefined
-          ? [{ message: first }]
-          : [{ code: first as IssueCode, message, ...details }];
+  constructor(first: IssueCode | Issue[], message = '', details?: IssueDetails) {
+    const issues = typeof first === 'string' ? [{ code: first, message, ...details }] : first;
     super(issues.map((issue) => describeIssue(issue)).join('\n'));
     this.issues = issues;
   }
@@ -63,34 +57,22 @@ export class InvalidFileError extends LadingError {
   override status = 'validation_error' as const;
 }
 
-/** Stops a run because the template's validate statement objects. */
+/** Stops a run because the template's validate statement returned rows. */
 export class ValidationFailedError extends LadingError {
   override status = 'validation_failed' as const;
 }
 
 /** Stops a run for a cause that may pass by itself, such as an outage, a held lock or a full disk. */
 export class TransientError extends LadingError {
-  constructor(code: IssueCode, message: string, details?: IssueDetails);
-  constructor(old: string); // OLD
-  constructor(code: string, message?: string, details?: IssueDetails) {
-    super([
-      message === undefined
-        ? { message: code, retryable: true }
-        : { code: code as IssueCode, message, ...details, retryable: true },
-    ]);
+  constructor(code: IssueCode, message: string, details?: IssueDetails) {
+    super(code, message, { ...details, retryable: true });
   }
 }
 
 /** Stops a run for a cause outside its file that lasts until somebody fixes it, such as a wrong password or a missing right. */
 export class ConfigurationError extends LadingError {
-  constructor(code: IssueCode, message: string, details?: IssueDetails);
-  constructor(old: string); // OLD
-  constructor(code: string, message?: string, details?: IssueDetails) {
-    super([
-      message === undefined
-        ? { message: code, retryable: false }
-        : { code: code as IssueCode, message, ...details, retryable: false },
-    ]);
+  constructor(code: IssueCode, message: string, details?: IssueDetails) {
+    super(code, message, { ...details, retryable: false });
   }
 }
 
@@ -99,12 +81,12 @@ export const isRetryable = (issues: Issue[]) => issues.some(({ retryable }) => r
 /** Whether the cause is outside the file, so that the same file can succeed once the cause is gone. */
 export const isExternalFault = (issues: Issue[]) => issues.some(({ retryable }) => retryable !== undefined);
 
-/** Gathers all the mistakes of a template, so that they can be fixed at one go. */
+/** Collects all the mistakes of a template, so that they can be fixed together. */
 export class IssueCollector {
   readonly errors: Issue[] = [];
   readonly warnings: Issue[] = [];
 
-  /** Gives nothing if `work` throws a `LadingError`. Its issues are then noted, at `place` unless they have a place of their own. */
+  /** Gives nothing if `work` throws a `LadingError`. Its issues are then collected, at `place` unless they have a place of their own. */
   async attempt<T>(work: () => T | Promise<T>, place: Location = {}): Promise<T | undefined> {
     try {
       return await work();

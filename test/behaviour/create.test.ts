@@ -10,7 +10,10 @@ const FILE = csv(
 );
 
 on(ALL, 'a table is made on request, with types that lose nothing', async (t) => {
-  expect(await t.load(FILE)).toMatchObject({ status: 'error', errors: [said(/--create/)] });
+  expect(await t.load(FILE)).toMatchObject({
+    status: 'error',
+    errors: [{ code: 'table_not_found', remedy: { setting: 'create' } }],
+  });
   expect(await t.plan(FILE, { create: true })).toMatchObject({
     records: { t: counts(2) },
     changes: [{ line: 2 }, { line: 3 }],
@@ -63,7 +66,9 @@ on('sqlite', 'with nothing set up, a file becomes a table of its name', async (t
   await t.sql(`ATTACH '${join(t.folder, 'lading.db')}' AS made`);
   await t.has('SELECT Zip FROM made."in"', '01234', '99501');
   expect((await t.import(FILE, bare)).errors).toMatchObject([{ code: 'key_required', remedy: { setting: 'key' } }]);
-  expect((await t.import(FILE, { table: undefined })).errors).toMatchObject([said(/--template.*--table/)]);
+  expect((await t.import(FILE, { table: undefined })).errors).toMatchObject([
+    { code: 'target_required', remedy: { setting: 'table' } },
+  ]);
 });
 
 on('sqlite', 'a new key never merges values that the file tells apart', async (t) => {

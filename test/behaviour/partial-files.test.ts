@@ -32,9 +32,9 @@ on(ALL, 'no part of a file retires the rest', async (t) => {
   expect(await t.load(csv('k,n,_line,_error', 'b,2,3,x'), options)).toMatchObject(refused(/rejects file/));
   expect(await t.load(csv('k,n'), options)).toMatchObject(refused(/no rows/));
   expect(await t.load(csv('k,n', 'a,1', 'b,1,000', 'c,3'), options)).toMatchObject(refused(/line 3 cannot be read/));
-  expect(await t.import(FILE, { ...options, limit: 1 })).toMatchObject(refused(/--limit/));
+  expect(await t.import(FILE, { ...options, limit: 1 })).toMatchObject(refused(/with a limit/));
   expect((await t.plan(FILE, { ...options, limit: 1 })).warnings).toContainEqual(
-    expect.objectContaining(said(/--limit/)),
+    expect.objectContaining(said(/with a limit/)),
   );
   await t.has(RETIRED);
 
@@ -80,7 +80,7 @@ on('postgres', 'a function that the import statement runs counts as writing', as
     `${STAFF}; CREATE FUNCTION retire() RETURNS void LANGUAGE sql AS 'UPDATE t SET active = 0 WHERE n IS NULL'`,
   );
   const options = t.template({ records, statements: { import: '{Merge.t} SELECT retire()' } });
-  expect(await t.import(FILE, { ...options, limit: 1 })).toMatchObject(refused(/--limit/));
+  expect(await t.import(FILE, { ...options, limit: 1 })).toMatchObject(refused(/with a limit/));
   await t.has(RETIRED);
 });
 
@@ -92,7 +92,7 @@ for (const mode of ['bulk', 'rows']) {
     );
     for (const results of [RETIRE, { method: 'Staff/Retire' }]) {
       const options = t.template({ mode, records, statements: { results } });
-      expect(await t.import(FILE, { ...options, limit: 1 })).toMatchObject(refused(/--limit/));
+      expect(await t.import(FILE, { ...options, limit: 1 })).toMatchObject(refused(/with a limit/));
     }
     await t.has(RETIRED);
   });

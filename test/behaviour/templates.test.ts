@@ -108,7 +108,7 @@ const MISTAKES: [yaml: string, line: number, message: RegExp][] = [
   ['records:\n  - table: t\n    key: code', 3, /must be a list/],
   ['records:\n  - table: t\n    key: [name]\n    fields: {code: code}', 3, /Nothing feeds the key/],
   ['records:\n  - table: t\n    where: {gone: false}', 3, /no field "gone"/],
-  ['description: x\nrecords:\n  - table: u', 3, /no table "u".*--create/],
+  ['description: x\nrecords:\n  - table: u', 3, /no table "u"/],
   ['records:\n  - key: [code]', 2, /"table" is missing/],
   ['source:\n  dateFormat: DD/MM\nrecords: [{table: t}]', 2, /a year, a month and a day/],
   ['records: [{table: t}]\nthresholds: {failure: lots}', 2, /number of rows/],

@@ -160,7 +160,7 @@ for (const when of ['at a commit', 'in a query'])
     );
     const first = await t.import(FILE, t.template(APPENDS));
     expect(first).toMatchObject({ status: 'error', rows: { imported: 1, failed: 3 } });
-    expect(first.errors[0]).toEqual(said(/connection .*was lost.*lading retry/));
+    expect(first.errors[0]).toEqual({ ...said(/connection .*was lost.*lading retry/), retryable: true });
     await t.retry(first);
     await t.has('SELECT k FROM t ORDER BY id', 'a', 'b', 'c', 'd');
   });
@@ -176,7 +176,9 @@ on('sqlite', 'two retries of one file do not run together', async (t) => {
   );
   const first = await t.import(csv('k', 'a'), t.template(calling('Note/Send')));
   expect((await t.retry(first)).status).toBe('completed');
-  expect((await second)?.errors).toEqual([said(/is retrying the same file/)]);
+  expect((await second)?.errors).toMatchObject([
+    { code: 'concurrent_run', message: expect.stringMatching(/is retrying the same file/) },
+  ]);
 });
 
 const DIES_AT_B = "lading.method('Note/Send', ({ k }) => k === 'b' && die())";
@@ -217,7 +219,7 @@ on('sqlite', 'a retry is refused once a later import has run the same rows', asy
   const run = await killed(t, calling('Note/Send'), DIES_AT_B);
   const sent = noting(t);
   const later = await t.import(FILE, { template: 'feed', force: true });
-  expect((await t.retry(run)).errors).toEqual([said(new RegExp(`Run ${later.run} has since`))]);
+  expect((await t.retry(run)).errors).toMatchObject([said(new RegExp(`Run ${later.run} has since`))]);
   await t.retry(run, { lines: [4], force: true });
   expect(sent).toEqual(['a', 'b', 'c', 'd', 'c']);
 });
@@ -237,5 +239,5 @@ for (const kind of ['template', 'batch'])
     await t.sql("INSERT INTO t VALUES ('c')");
     expect((await start({})).errors).toEqual([refusedBy('duplicates', 'already_imported', /part of the way/)]);
     expect((await start({ force: true })).status).toBe('completed');
-    expect((await t.retry(first)).errors).toEqual([said(/has since/)]);
+    expect((await t.retry(first)).errors).toMatchObject([said(/has since/)]);
   });

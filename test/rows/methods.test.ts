@@ -205,7 +205,7 @@ on(ALL, 'tasks are made, answered and completed, and a list gains the questions 
     tasks: [{ task: 1, status: 'completed', answers: { Address: '9 Elm St', 'Roof OK?': 'no', Floors: null } }],
   });
   expect(await answerTask("o'clock", 1, { ...place, answers: { Floors: '1' } })).toMatchObject({
-    errors: [said(/--reopen/)],
+    errors: [{ code: 'task_completed', remedy: { setting: 'reopen' } }],
   });
   expect(await answerTask("o'clock", 2, { ...place, answers: { Flors: '1' } })).toMatchObject({
     errors: [said(/Did you mean "Floors"/)],
@@ -245,5 +245,5 @@ on('sqlite', 'a template that calls a method is never picked by a guess', async 
   await t.sql('CREATE TABLE t (k text)');
   settings(t, {});
   t.template(calling('Task/Create', { list: 'a' }));
-  expect((await t.import(csv('k', 'a'), { table: undefined })).errors).toEqual([said(/No template fits/)]);
+  expect((await t.import(csv('k', 'a'), { table: undefined })).errors).toMatchObject([{ code: 'no_template_fits' }]);
 });
