@@ -193,7 +193,7 @@ on(ALL, 'a table with no primary key is undone by its key, and not at all withou
   await t.sql("CREATE TABLE t (k varchar(9), n integer); INSERT INTO t VALUES ('a', 1)");
   const keyed = await t.import(csv('k,n', 'a,2', 'b,3', 'c,4'), { key: ['k'] });
   await t.sql("INSERT INTO t VALUES ('c', 4)");
-  expect((await t.undo(keyed)).errors).toMatchObject([{ line: 4, ...said(/cannot be told/) }]);
+  expect((await t.undo(keyed)).errors).toMatchObject([{ line: 4, code: 'undo_record_unidentified' }]);
   expect(await t.undo(await t.import(csv('k,n', 'a,1'), { append: true }))).toMatchObject({
     status: 'error',
     errors: [said(/cannot be told/)],
