@@ -138,7 +138,8 @@ export class QueueWorker {
     const active = new ActiveJob(this.#jobs, job);
     const options = {
       user: job.work.user,
-      signal: active.cancelled,
+      // The attempt at a job that is already cancelled only records that. An abort could kill it before it has.
+      signal: job.cancelledBy === undefined ? active.cancelled : undefined,
       onProgress: (progress: Job['progress']) => {
         active.progress = progress;
       },
