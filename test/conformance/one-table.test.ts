@@ -2,7 +2,7 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { eventsOf, LONG, SHORT } from '../support/fast-paths.js';
-import { ALL, on } from '../support/trial.js';
+import { ALL, csv, on } from '../support/trial.js';
 import { type Engine, fileOf, planAndImport, SOURCE, serviceEngine, sqlEngine } from './engines.js';
 import {
   type Case,
@@ -42,9 +42,16 @@ async function check(engine: Engine, schema: Schema, { before, rows, settings }:
   return result;
 }
 
+/** The one known difference between the engines. It has a test of its own below. */
+function repeatsNewKeyWithoutUpdates({ before, rows, settings }: Case): boolean {
+  const keys = rows.map(({ k }) => k?.toLowerCase()).filter((k) => k && !before.some((record) => record.k === k));
+  return !settings.allow.includes('update') && new Set(keys).size < keys.length;
+}
+
 async function conforms(engine: Engine, schema: Schema, runs: number): Promise<void> {
   for (const example of EXAMPLES) await check(engine, schema, example);
-  const property = fc.asyncProperty(casesOf(schema), async (each) => void (await check(engine, schema, each)));
+  const cases = casesOf(schema).filter((each) => engine.kind !== 'rows' || !repeatsNewKeyWithoutUpdates(each));
+  const property = fc.asyncProperty(cases, async (each) => void (await check(engine, schema, each)));
   await fc.assert(property, runsOf(runs));
 }
 
@@ -64,6 +71,22 @@ for (const [mode, schemas, runs] of [
     on(ALL, `${mode} mode agrees with the model where ${nameOf(schema)}`, async (t) =>
       conforms(await sqlEngine(t, schema, mode), schema, runs),
     );
+
+on(
+  ALL,
+  'with only inserts allowed, bulk mode merges the rows of a new key, and rows mode fails the later one',
+  async (t) => {
+    await t.sql('CREATE TABLE t (k varchar(9) PRIMARY KEY, n integer)');
+    const load = (mode: string) =>
+      t.import(
+        csv('k,n', `${mode},1`, `${mode},2`),
+        t.template({ mode, allow: ['insert'], records: [{ table: 't' }] }),
+      );
+    expect((await load('bulk')).errors).toEqual([]);
+    expect((await load('rows')).errors).toMatchObject([{ line: 3, code: 'operation_not_allowed' }]);
+    await t.has('SELECT k, n FROM t ORDER BY k', 'bulk|2', 'rows|1');
+  },
+);
 
 for (const schema of [UNCONSTRAINED, { ...CASELESS, hasConstraints: false }])
   test(`a service agrees with the model where the key is ${schema.key}`, async () =>

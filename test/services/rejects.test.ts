@@ -6,7 +6,10 @@ import { calling, plugin } from '../rows/support.js';
 import { csv, linesOf, on, said, type Trial } from '../support/trial.js';
 import { onEach, SERVICES } from './support.js';
 
-const HELD = said(/^Run \w+ has, or may have, saved or sent part of this row.*lading retry.*--force/);
+const HELD = {
+  ...said(/^Run \w+ has, or may have, saved or sent part of this row.*lading retry/),
+  remedy: { setting: 'override', value: 'duplicates' },
+};
 
 async function rejectsOf(t: Trial, result: ImportResult): Promise<string> {
   const rejects = t.file('rejects.csv', '');
