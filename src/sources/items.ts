@@ -18,11 +18,11 @@ export interface ItemKind {
   parents: Set<string>;
 }
 
-/** By the id that a `Lineage` gives. */
+/** By the id that an `ItemPath` gives. */
 export type ItemKinds = Map<string, ItemKind>;
 
 /** Returns the kind of each item. Call `enter` for every item, in the order of the file. */
-export class Lineage {
+export class ItemPath {
   readonly #open: { id: string; name: string; level: number }[] = [];
 
   enter(name: string, depth: number): { id: string; level: number; parent: string | undefined } {
@@ -35,12 +35,12 @@ export class Lineage {
 }
 
 /** Collects the kinds of a file's items. Call `see` for every item, in the order of the file. */
-export class KindSurvey {
+export class KindCollector {
   readonly kinds: ItemKinds = new Map();
-  readonly #lineage = new Lineage();
+  readonly #path = new ItemPath();
 
   see(name: string, depth: number, columns: Iterable<string>): void {
-    const { id, level, parent } = this.#lineage.enter(name, depth);
+    const { id, level, parent } = this.#path.enter(name, depth);
     const kind = this.kinds.get(id) ?? { name, level, columns: new Set(), parents: new Set() };
     this.kinds.set(id, kind);
     for (const column of columns) kind.columns.add(column);

@@ -1,6 +1,6 @@
 import type { Issue } from '../../core/errors.js';
 import { at } from '../../core/lists.js';
-import { depthOf, Lineage } from '../../sources/items.js';
+import { depthOf, ItemPath } from '../../sources/items.js';
 import { type Cell, shownText } from '../../values/typed.js';
 
 /** What `relativeOf` returns if more than one item qualifies. */
@@ -21,11 +21,11 @@ export class Nesting {
   scan(cells: Cell[], rows: number, fail: (row: number, failure: Issue) => void): void {
     [this.#records, this.#parents, this.#tops] = [[], [], []];
     const open: number[] = [];
-    const lineage = new Lineage();
+    const path = new ItemPath();
     for (let row = 0; row < rows; row++) {
       const [kind, depth] = [shownText(at(cells, row * this.width)), depthOf(cells[row * this.width + 1])];
       open.splice(depth, Infinity, row);
-      this.#records.push(this.positions.get(lineage.enter(kind, depth).id));
+      this.#records.push(this.positions.get(path.enter(kind, depth).id));
       this.#parents.push(open.at(-2));
       this.#tops.push(at(open, 0));
       if (depth === 0 && !this.positions.has(kind))

@@ -4,8 +4,8 @@ import type { MergeJob, Target } from '../../targets/target.js';
 import type { PreparedImport } from '../prepare/prepare.js';
 
 /** The earlier runs whose rows this run has again, unless it may overwrite newer data. */
-export const lineagesOf = ({ run, rows }: PreparedImport) =>
-  run.overrides.has('staleRows') ? [] : (rows.options.rejects?.lineages ?? []);
+export const originsOf = ({ run, rows }: PreparedImport) =>
+  run.overrides.has('staleRows') ? [] : (rows.options.rejects?.origins ?? []);
 
 /** What a target is asked to merge. For a retry, that includes what the history knows of later and earlier writes. */
 export function mergeJobOf(job: PreparedImport, target: Target): Omit<MergeJob, 'beforeWrite'> {
@@ -13,8 +13,8 @@ export function mergeJobOf(job: PreparedImport, target: Target): Omit<MergeJob, 
   const { history, recording, overrides } = run;
   const { retry } = run.context;
   const { records, script, compiled } = rows.bound;
-  const lineages = lineagesOf(job);
-  const ofRows = rows.jobOf(history && lineages.length > 0 ? staleRowFinder(history, lineages) : undefined);
+  const origins = originsOf(job);
+  const ofRows = rows.jobOf(history && origins.length > 0 ? staleRowFinder(history, origins) : undefined);
   return {
     ...ofRows,
     records,

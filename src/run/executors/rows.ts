@@ -21,7 +21,7 @@ import { resumeRows } from '../row-mode/resume.js';
 import { RowRunner, type RowRunnerOptions } from '../row-mode/runner.js';
 import type { Written } from '../state.js';
 import type { UnitOfWork } from '../unit-of-work.js';
-import { lineagesOf } from './merge-job.js';
+import { originsOf } from './merge-job.js';
 import { checkFailures, lockTables, stageAndLock } from './stage.js';
 
 interface RowsJob extends PreparedImport {
@@ -33,7 +33,7 @@ interface RowsJob extends PreparedImport {
 async function openWriter(job: RowsJob, merge: Merge): Promise<RowWriter | undefined> {
   const { run, rows, history, recording, actions } = job;
   const { records } = rows.bound;
-  const lineages = lineagesOf(job);
+  const origins = originsOf(job);
   if (records.length > 0 && !recording.resumed) {
     const sha256 = await recording.storeFile();
     await history.store.change(run.id, () => ({ writes: writesOf(rows.bound), sha256 }));
@@ -41,8 +41,8 @@ async function openWriter(job: RowsJob, merge: Merge): Promise<RowWriter | undef
   const writer = await merge.rowWriter?.({
     hasListeners: (position) => actions.listenersOf(at(records, position)).length > 0,
     staleRowChecks:
-      lineages.length > 0
-        ? (table) => newerRecords(history, lineages, table, (line) => rows.items.lineOf(line))
+      origins.length > 0
+        ? (table) => newerRecords(history, origins, table, (line) => rows.items.lineOf(line))
         : undefined,
   });
   if (records.length > 0 || actions.methods.some(({ effect }) => effect === 'database'))
@@ -74,7 +74,7 @@ async function runnerOptionsOf(
   const retried = run.context.retry?.retried;
   const earlier = retried ?? recording.resumed;
   const { attempts, unsure, results } = earlier ? await RowAttempts.of(history, earlier) : new RowAttempts();
-  const firstRun = lineagesOf(job)[0]?.run ?? earlier;
+  const firstRun = originsOf(job)[0]?.run ?? earlier;
   const total = counter.read - counter.failed - counter.skipped;
   return {
     id: run.id,

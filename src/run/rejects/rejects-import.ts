@@ -63,7 +63,7 @@ const isIdempotent = ({ records, rowActions, script }: BoundTemplate) =>
 
 export class RejectsImport {
   /** What the failed rows first came from, for the guard against overwriting newer data. */
-  readonly lineages: RowOrigin[] = [];
+  readonly origins: RowOrigin[] = [];
   readonly warnings: Issue[] = [];
   damaged: Damage[] = [];
   #corrections = new Map<number, Correction>();
@@ -90,9 +90,9 @@ export class RejectsImport {
     else rejects.#imports = [context.run];
     if (rejects.#corrections.size > 0) await rejects.#record();
     if (of) {
-      const earlier = [...rejects.lineages];
+      const earlier = [...rejects.origins];
       const lineOf = (line: number) => (earlier.some((each) => each.lineOf(line)) ? undefined : line);
-      rejects.lineages.push({ run: of, lineOf, isRetried: true });
+      rejects.origins.push({ run: of, lineOf, isRetried: true });
     }
     if (!context.allowDuplicates) await rejects.#excludeLandedRows();
     for (const [line, damaged] of groupBy(rejects.damaged, ({ line }) => line))
@@ -137,7 +137,7 @@ export class RejectsImport {
         `Run ${busy.run.run} is working on the same failed rows. Wait for it to end`,
       );
     if (this.retry || recording?.resumed) return;
-    for (const { run: origin } of appended.length > 0 ? this.lineages : [])
+    for (const { run: origin } of appended.length > 0 ? this.origins : [])
       await refuseRetryAfterRejects(history, origin, appended);
     const excluded = this.#excluded.size;
     await this.#excludeLandedRows();
@@ -225,7 +225,7 @@ export class RejectsImport {
         const correction = this.#corrections.get(line);
         return (correction?.run === id && Number(correction.row)) || undefined;
       };
-      if (run) this.lineages.push({ run, lineOf });
+      if (run) this.origins.push({ run, lineOf });
     }
     if (!recording || recording.resumed) return;
     if (!this.retry) saveCorrections(recording.folder, this.#corrections);

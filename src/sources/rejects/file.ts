@@ -9,7 +9,7 @@ import { mayBeConverted } from '../../values/spreadsheet.js';
 import { type Cell, shownText, TypedValue } from '../../values/typed.js';
 import { AmbiguousValue, ParseError } from '../../values/types.js';
 import { cellsOf, issueOf, mapBatches } from '../batches.js';
-import { DEPTH, depthOf, KIND, KindSurvey } from '../items.js';
+import { DEPTH, depthOf, KIND, KindCollector } from '../items.js';
 import type { RowBatch, Source } from '../source.js';
 
 export const REJECT_COLUMNS = ['_line', '_error'];
@@ -129,7 +129,7 @@ function restoreCells(batch: RowBatch, headings: (string | null)[], errorCell: n
  */
 async function withItems(source: Source): Promise<Source> {
   const { headings } = source;
-  const kindCollector = new KindSurvey();
+  const kindCollector = new KindCollector();
   const grouped = mapBatches(source, async function* (batches) {
     const pending: RowBatch = { lines: [], cells: [], failures: [], fraction: 1 };
     for await (const batch of batches) {

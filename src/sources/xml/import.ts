@@ -3,7 +3,7 @@
 import { InvalidFileError } from '../../core/errors.js';
 import { at } from '../../core/lists.js';
 import { figure } from '../../core/wording.js';
-import { DEPTH, KIND, KindSurvey, MAX_ITEMS } from '../items.js';
+import { DEPTH, KIND, KindCollector, MAX_ITEMS } from '../items.js';
 import type { RowBatch, Source, TextDocument } from '../source.js';
 import { checkColumnCount } from '../tables/header.js';
 import { ItemSchema, type ItemValues } from '../tree/item-schema.js';
@@ -75,7 +75,7 @@ const noRows = (fraction: number): RowBatch => ({ lines: [], cells: [], failures
 export async function openImportXml(document: TextDocument, trim: boolean): Promise<Source> {
   const { name } = document;
   const { schema, kinds } = await document.cached('items', async () => {
-    const [scanned, kindCollector] = [new ItemSchema(name), new KindSurvey()];
+    const [scanned, kindCollector] = [new ItemSchema(name), new KindCollector()];
     const listener = listenerFor(name, scanned, trim, (items) => {
       for (const { kind, depth, values } of items) kindCollector.see(kind, depth, scanned.namesOf(values));
     });
