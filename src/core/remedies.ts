@@ -1,4 +1,5 @@
 // A remedy is data, so that the command line can name a flag for it and the web app a control.
+import type { IssueCode } from './codes/index.js';
 import type { Override } from './overrides.js';
 
 /** The options of an import or a command that an issue can suggest. */
@@ -61,3 +62,9 @@ export function describeIssue(
   if (!remedy) return message;
   return `${message}${/[.?]$/.test(message) ? '' : '.'} ${remedy.purpose}, ${instruction(remedy)}`;
 }
+
+const NAME_THEIR_COLUMN: (IssueCode | undefined)[] = ['ambiguous_name', 'column_missing', 'column_unused'];
+
+/** The column to show as an issue's place. It is left out where the message names it. */
+export const columnToShow = ({ code, column }: { code?: IssueCode; column?: string }) =>
+  NAME_THEIR_COLUMN.includes(code) ? undefined : column;

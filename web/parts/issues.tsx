@@ -1,13 +1,14 @@
 import { Alert, Stack, Text } from '@mantine/core';
 import { IconAlertCircle, IconAlertTriangle } from '@tabler/icons-react';
+import { columnToShow } from '../../src/core/remedies.js';
 import type { ShownIssue } from '../api/types.js';
 import { describe } from './remedies.js';
 import { figure } from './wording.js';
 
-function placeOf({ file, line, column, code }: ShownIssue): string {
-  // The message for an unused column starts with its name.
-  const isUnnamed = column !== undefined && code !== 'column_unused';
-  const place = [file, line !== undefined && `line ${figure(line)}`, isUnnamed && `column "${column}"`];
+function placeOf(issue: ShownIssue): string {
+  const { file, line } = issue;
+  const column = columnToShow(issue);
+  const place = [file, line !== undefined && `line ${figure(line)}`, column !== undefined && `column "${column}"`];
   return place
     .filter(Boolean)
     .join(', ')

@@ -1,5 +1,6 @@
 // The parts that the reports share: issues, changes and tables.
 
+import { columnToShow } from '../../core/remedies.js';
 import { figure, quoted } from '../../core/wording.js';
 import type { Change, ImportResult, Issue, ResultRow, UndoChange } from '../../index.js';
 import { RECORD_OUTCOMES, type RecordOutcome } from '../../targets/outcomes.js';
@@ -36,12 +37,9 @@ export function changeLines(
 }
 
 export function issueLine(issue: Issue, mark: string, paint: Paint): string {
-  const { file, line, column, message } = issue;
-  const place = [
-    file,
-    line !== undefined && `line ${line}`,
-    column !== undefined && !message.includes(`olumn ${quoted(column)}`) && `column ${quoted(column)}`,
-  ];
+  const { file, line } = issue;
+  const column = columnToShow(issue);
+  const place = [file, line !== undefined && `line ${line}`, column !== undefined && `column ${quoted(column)}`];
   const where = escapeControls(place.filter(Boolean).join(', '));
   return `${mark} ${where && `${paint('bold', where)}: `}${escapeControls(messageWithFlag(issue))}`;
 }
