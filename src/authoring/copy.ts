@@ -22,7 +22,7 @@ function replaceSampleSetting(text: string, file: string): string {
   return text.slice(0, start) + value + lineEnd + text.slice(end);
 }
 
-/** Copies a template as it is written, and its sample. Never rejects. */
+/** Copies a template as it is written, and its sample. It never throws. */
 export async function copyTemplate(from: string, to: string, options: WorkspaceOptions = {}): Promise<TemplateResult> {
   try {
     const workspace = await Workspace.open(options.workspace);

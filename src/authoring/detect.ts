@@ -14,7 +14,7 @@ export interface DetectResult extends Pick<TemplateResult, 'status' | 'errors'> 
   warnings: Issue[];
 }
 
-/** Finds the templates that fit a file, by its headings. Never rejects. */
+/** Finds the templates that fit a file, by its headings. It never throws. */
 export async function detectTemplates(
   file: string,
   options: Pick<ImportOptions, 'workspace' | 'to' | 'source' | 'params'> = {},

@@ -30,7 +30,7 @@ async function summaryOf(workspace: Workspace, name: string, file: string): Prom
   return { name, label: outline?.label ?? null, description: outline?.description ?? null, tables, errors };
 }
 
-/** Lists the workspace's templates by name, including broken ones. Never rejects. */
+/** Lists the workspace's templates by name, including broken ones. It never throws. */
 export async function listTemplates(options: WorkspaceOptions = {}): Promise<TemplateList> {
   try {
     const workspace = await Workspace.open(options.workspace);

@@ -80,7 +80,7 @@ function connectionFor(to: string | undefined, folder: string): string | null | 
   return isAbsolute(file) ? to : `sqlite:${relative(folder, file).replaceAll(sep, '/')}`;
 }
 
-/** Writes `templates/NAME.yaml` for a sample and a table, and stores the sample beside it. Never rejects. */
+/** Writes `templates/NAME.yaml` for a sample and a table, and stores the sample beside it. It never throws. */
 export async function newTemplate(name: string, options: NewTemplateOptions): Promise<NewTemplateResult> {
   try {
     const { sample: file, ...settings } = options;

@@ -21,7 +21,7 @@ function keepsOtherSettings(before: string, after: string): boolean {
   }
 }
 
-/** Deletes a template's `source` and each record's `fields`, and leaves the rest as it is written. Never rejects. */
+/** Deletes a template's `source` and each record's `fields`, and leaves the rest as it is written. It never throws. */
 export async function resetTemplate(name: string, options: WorkspaceOptions = {}): Promise<TemplateResult> {
   try {
     const { path, shown } = findTemplate(await Workspace.open(options.workspace), name);

@@ -26,7 +26,7 @@ export async function samplePathOf(name: string, workspace: string | undefined):
   throw new LadingError(value.sample ? 'unreadable_setting_file' : 'template_incomplete', message, locate(['sample']));
 }
 
-/** Plans a template's sample, or imports it. Never rejects. */
+/** Plans a template's sample, or imports it. It never throws. */
 export async function testTemplate(
   name: string,
   options: TestTemplateOptions = {},

@@ -16,7 +16,7 @@ export interface BatchOptions
   plan?: boolean;
 }
 
-/** Calls a method for each row of a file, or each result of a query, with no template. It does not reject. */
+/** Calls a method for each row of a file, or each result of a query, with no template. It never throws. */
 export async function batch(
   file: string | undefined,
   { method, with: settings, query, plan, ...options }: BatchOptions,

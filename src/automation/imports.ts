@@ -13,7 +13,7 @@ import type { Intent } from '../run/state.js';
 import { Input } from '../sources/input/input.js';
 import { workflows } from './workflows/workflows.js';
 
-/** Runs a file now, whatever its template says about queues. It does not reject. */
+/** Runs a file now, whatever its template says about queues. It never throws. */
 export function executeRun(
   intent: Intent,
   file: string | Input | undefined,
@@ -58,7 +58,7 @@ export async function importAs(
 
 /**
  * Imports a file, a URL, or standard input for `-`, in one transaction. A template that reads a query or parameters takes none.
- * It does not reject: bad input, a fault and an aborted signal all end in the result's `status` and `errors`.
+ * It never throws: bad input, a fault and an aborted signal all end in the result's `status` and `errors`.
  */
 export function importFile(file: string | undefined, options: ImportOptions = {}): Promise<ImportResult> {
   return importAs(undefined, file, options);
@@ -77,7 +77,7 @@ export async function executeRetry(id: string, options: RetryOptions, context: P
 
 /**
  * Runs the rows that are still failed as a new run: from the stored file, through the template as it is now, and with the
- * first run's options under those given here. An import that wrote nothing starts again instead, under its id. It does not reject.
+ * first run's options under those given here. An import that wrote nothing starts again instead, under its id. It never throws.
  */
 export function retry(id: string, options: RetryOptions = {}): Promise<ImportResult> {
   return executeRetry(id, options, {});

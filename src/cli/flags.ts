@@ -1,4 +1,5 @@
 import { type Command, Help, InvalidArgumentError, Option } from 'commander';
+import { FILE_FORMATS } from '../config/formats.js';
 import { OVERRIDE_NAMES } from '../core/overrides.js';
 import type { ImportOptions } from '../index.js';
 import { optionChecks } from './load.js';
@@ -28,7 +29,10 @@ const GROUPS: Record<string, Option[]> = {
     new Option('--create', 'make the table from the file if it is missing'),
   ],
   [SOURCE_GROUP]: [
-    new Option('--format <format>', 'csv, fixed, xlsx, json or xml (default: by the name of the file)'),
+    new Option(
+      '--format <format>',
+      `${FILE_FORMATS.slice(0, -1).join(', ')} or ${FILE_FORMATS.at(-1)} (default: by the name of the file)`,
+    ),
     new Option('--encoding <name>', 'such as windows-1252 (default: utf-8)'),
     new Option('--delimiter <char>', 'between fields, or "tab" (default: found from the header)').argParser(
       parseCharacter,

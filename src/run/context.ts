@@ -29,7 +29,7 @@ export interface EndedImport {
 /** A run can start pipelines, and pipelines are made of runs, so the layer above passes these in. */
 export interface Workflows {
   startPipeline: StartPipeline;
-  /** Runs the template's `workflow` or `onFailure`, and adds to the result how that ended. It does not reject. */
+  /** Runs the template's `workflow` or `onFailure`, and adds to the result how that ended. It never throws. */
   followUp(result: ImportResult, ended: EndedImport): Promise<ImportResult>;
 }
 

@@ -90,7 +90,7 @@ async function execute(run: RunState, file: string | Input | undefined): Promise
   }
 }
 
-/** Plans or imports a file. It does not reject: whatever stops the run is in its result. The caller closes an `Input`. */
+/** Plans or imports a file. It never throws: whatever stops the run is in its result. The caller closes an `Input`. */
 export async function runFile(
   intent: Intent,
   file: string | Input | undefined,

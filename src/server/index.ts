@@ -6,13 +6,13 @@ export { createToken, listTokens, type NewToken, type Role, revokeToken, type To
 export type { ConnectionSummary } from './connections.js';
 export type { ServeOptions, WorkOptions };
 
-/** Removes a run from its queue, or stops it, and returns its summary. Never rejects. */
+/** Removes a run from its queue, or stops it, and returns its summary. It never throws. */
 export const cancelRun = async (id: string, options?: { workspace?: string }) =>
   (await import('../automation/queue/cancel.js')).cancelRun(id, options);
 
-/** Serves the API until the signal is aborted. Never rejects. */
+/** Serves the API until the signal is aborted. It never throws. */
 export const serve = async (options?: ServeOptions) => (await import('./serve.js')).serve(options);
 
-/** Runs queued jobs until the signal is aborted, or with `drain` until the queues are empty. Never rejects. */
+/** Runs queued jobs until the signal is aborted, or with `drain` until the queues are empty. It never throws. */
 export const work = async (options?: WorkOptions & { drain?: boolean }) =>
   (await import('../automation/queue/work.js')).work(options);

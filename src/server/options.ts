@@ -1,5 +1,7 @@
 // Turns a request's query into the library's options. No path, database URL or SQL can pass.
+
 import { z } from 'zod';
+import { FILE_FORMATS } from '../config/formats.js';
 import { TEMPLATES } from '../config/template/load.js';
 import { parametersOf } from '../config/template/parameters.js';
 import { Workspace } from '../config/workspace.js';
@@ -22,7 +24,7 @@ export const integer = (least: number, limit = Number.MAX_SAFE_INTEGER) =>
 
 /** The settings of a source that only control how its text is read. */
 export const sourceParams = {
-  format: z.enum(['csv', 'fixed', 'xlsx', 'json', 'xml']).optional(),
+  format: z.enum(FILE_FORMATS).optional(),
   encoding: text,
   delimiter: text,
   quote: z.string().optional(),

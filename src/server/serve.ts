@@ -158,7 +158,7 @@ async function serveWith(history: History, tempFolder: TempFolder, options: Serv
   }
 }
 
-/** Serves the API until the signal is aborted. Never rejects. */
+/** Serves the API until the signal is aborted. It never throws. */
 export async function serve(options: ServeOptions = {}): Promise<{ status: 'completed'; errors: [] } | Refused> {
   let history: History | undefined;
   let tempFolder: TempFolder | undefined;

@@ -1,5 +1,5 @@
-// The file formats. To add one, write its reader in a folder of its own, list it here, and add its name to the schema
-// in config/schemas/source.ts. The compiler checks that the two lists agree.
+// The file formats. To add one, write its reader in a folder of its own, list it here, and add its name to
+// config/formats.ts. The compiler checks that the two lists agree.
 import { type Format, formatOf, type SourceSettings } from '../config/schemas/source.js';
 import { InvalidFileError } from '../core/errors.js';
 import type { FormatReader } from './source.js';

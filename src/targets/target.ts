@@ -53,7 +53,7 @@ export interface Target {
   prepareMark(): Promise<void>;
   /** Writes a commit mark, which exists afterwards only if the commit succeeded. Returns nothing if it cannot. */
   mark(id: string): Promise<string | undefined>;
-  /** Removes the mark after its commit. Call it only once the history has the outcome. It does not reject. */
+  /** Removes the mark after its commit. Call it only once the history has the outcome. It never throws. */
   clearMark?(): Promise<void>;
   /** Whether the commit that a mark belongs to succeeded, or nothing if the target cannot tell. */
   wasCommitted(mark: string): Promise<boolean | undefined>;

@@ -9,7 +9,7 @@ import { addSample } from '../folder.js';
 import { completed, failed } from '../result.js';
 import { withInput } from '../with-input.js';
 
-/** Returns, as `sample`, the file name that the template must refer to. Never rejects. */
+/** Returns, as `sample`, the file name that the template must refer to. It never throws. */
 export async function storeSample({ name, file }: { name: string; file: string }) {
   try {
     const sample = await withInput(file, async (input) => addSample(await Workspace.open(), name, input));

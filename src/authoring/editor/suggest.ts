@@ -19,7 +19,7 @@ const resultOf = ({ links, doubts }: Linking) => ({
   errors: [],
 });
 
-/** Suggests links from the names alone, with no sample. Never rejects. */
+/** Suggests links from the names alone, with no sample. It never throws. */
 export function suggestByNames({
   connection,
   table,
@@ -35,7 +35,7 @@ export function suggestByNames({
   });
 }
 
-/** Suggests links for the record at the position `record` in a template. Never rejects. */
+/** Suggests links for the record at the position `record` in a template. It never throws. */
 export function suggestBySample({ name, record }: { name: string; record: number }) {
   return withSample(name, async ({ setup, compiled, compiledRecords, input }) => {
     const compiledRecord = compiledRecords[record];

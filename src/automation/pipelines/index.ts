@@ -6,7 +6,7 @@ export type * from './drafts/types.js';
 export type { PipelineProblem } from './result.js';
 export type { PipelineOptions, PipelineResult };
 
-/** Checks a pipeline, and runs it if it has no errors. It does not reject. */
+/** Checks a pipeline, and runs it if it has no errors. It never throws. */
 export async function runPipeline(name: string, options: PipelineOptions = {}): Promise<PipelineResult> {
   return (await import('./run.js')).run(name, options);
 }

@@ -70,7 +70,7 @@ async function addJob(
   return ensureRecord(history, job);
 }
 
-/** Stores a file with its template, and records a run for a worker to do. It does not reject. */
+/** Stores a file with its template, and records a run for a worker to do. It never throws. */
 export async function enqueue(
   input: Input | undefined,
   options: ImportOptions,

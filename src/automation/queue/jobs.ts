@@ -15,7 +15,7 @@ export const PIPELINES_QUEUE = 'pipelines';
 
 /** The resource that contains all others. */
 export const EVERY_TARGET = '*';
-/** A worker that drains stays for a job's first attempts, this many. After those it makes one each time it starts. */
+/** How many attempts at a job a draining worker waits for. After those, it makes one attempt each time it starts. */
 export const DRAIN_ATTEMPTS = 3;
 
 /** A table or a database that a job uses. Two jobs keep their order if either has an exclusive lock on what both use. */
@@ -85,6 +85,7 @@ const UNCLAIMED = { holder: null, runner: null, progress: null };
 const parseJson = (json: string | null) => (json === null ? undefined : JSON.parse(json));
 
 function toJob(row: Selectable<QueueTables['lading_jobs']>): Job {
+  // Three columns keep the names that they were released with.
   const { id, queue, lane, turn: version, setbacks: failures, stalls: waits, cancelled_by } = row;
   const [work, holder, runner, progress] = [row.work, row.holder, row.runner, row.progress].map(parseJson);
   const cancelledBy = cancelled_by ?? undefined;

@@ -43,7 +43,7 @@ export function workerSettingsOf({ queue, concurrency = 1, grace = '20s' }: Work
 
 /**
  * Works queues until the signal, or with `drain` until they are empty, and gives the last runs that it ended. Unless
- * it drains, a worker of the pipelines' queue also runs their schedules and change triggers. It does not reject.
+ * it drains, a worker of the pipelines' queue also runs their schedules and change triggers. It never throws.
  */
 export async function work(
   options: WorkOptions & { drain?: boolean } = {},

@@ -111,7 +111,7 @@ export class Scheduler {
     return running.some(({ pipeline, owner }) => pipeline === name && isAlive(owner));
   }
 
-  /** Gives how long to pause before the next. It does not reject. */
+  /** Gives how long to pause before the next. It never throws. */
   async #pollChanges(name: string, pipeline: Pipeline, stop: AbortSignal): Promise<number> {
     const trigger = changeTriggerOf(this.history, name, pipeline);
     if (!trigger) return Infinity;

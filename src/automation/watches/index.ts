@@ -123,7 +123,7 @@ async function summaryOf(watch: Watch, history: History | undefined): Promise<Wa
   };
 }
 
-/** Lists every watch with its state. It does not reject. */
+/** Lists every watch with its state. It never throws. */
 export async function listWatches(
   options: Pick<WatchOptions, 'workspace'> & { name?: string } = {},
 ): Promise<{ watches: WatchSummary[] } | Refused> {

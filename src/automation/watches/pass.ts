@@ -61,7 +61,7 @@ export class Pass {
     this.#state = new WatchState(history, watch.name);
   }
 
-  /** Gives the errors. It does not reject. */
+  /** Gives the errors. It never throws. */
   async execute(): Promise<Issue[]> {
     const { signal, emit } = this.settings;
     try {

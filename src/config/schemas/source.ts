@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { compileRegex } from '../../core/regex.js';
 import { isDateFormat } from '../../values/date-format.js';
+import { FILE_FORMATS } from '../formats.js';
 import { nonEmpty, positiveInteger, timeZone } from './common.js';
 
 const character = z.string().regex(/^[^\r\n]$/, 'must be one character');
@@ -24,7 +25,7 @@ const column = z.union(
 
 export const sourceSchema = z.strictObject({
   format: z
-    .enum(['csv', 'fixed', 'xlsx', 'json', 'xml', 'params', 'query', 'raw'])
+    .enum([...FILE_FORMATS, 'params', 'query', 'raw'])
     .optional()
     .describe('Default: by the name of the file, else csv.'),
   encoding: nonEmpty.optional().describe('Such as windows-1252. Default: what XML declares, else utf-8.'),

@@ -2,7 +2,7 @@ import { LadingError } from '../../core/errors.js';
 import { childRunsOf } from '../../history/parent-runs.js';
 import { type HistoryOptions, type Refused, toRefused, withRun } from './with-history.js';
 
-/** Erases a run's stored file and all its values, and those of its retries. Its counts stay. It does not reject. */
+/** Erases a run's stored file and all its values, and those of its retries. Its counts stay. It never throws. */
 export function purge(
   id: string,
   options: HistoryOptions = {},

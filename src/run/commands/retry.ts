@@ -137,7 +137,7 @@ async function prepareRetry(
   return prepareRestart(history, retried, options, context);
 }
 
-/** Retries a run's failed rows, or restarts an import that wrote nothing. It does not reject. */
+/** Retries a run's failed rows, or restarts an import that wrote nothing. It never throws. */
 export async function retryRun(id: string, request: RetryOptions, context: RetryContext): Promise<ImportResult> {
   try {
     checkCorrections(request);

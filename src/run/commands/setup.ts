@@ -9,7 +9,7 @@ export interface SetupResult {
   errors: Issue[];
 }
 
-/** Makes a target's `lading_*` tables, or with `sql` only gives the statements that would. It does not reject. */
+/** Makes a target's `lading_*` tables, or with `sql` only gives the statements that would. It never throws. */
 export function setUpTarget({
   sql = false,
   ...options

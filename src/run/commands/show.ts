@@ -47,7 +47,7 @@ export interface ShownRun extends RunSummary, RunDetails {
   outcomes?: AsyncIterable<RowOutcome>;
 }
 
-/** The latest runs, newest first. It does not reject. */
+/** The latest runs, newest first. It never throws. */
 export async function listRuns({
   limit = 50,
   ...options
@@ -141,7 +141,7 @@ function interruptionOf(run: RunRecord): Issue {
   return { code: 'process_exited', message: `Its process ended before it did, and ${written}` };
 }
 
-/** One run. It does not reject. */
+/** One run. It never throws. */
 export function showRun(id: string, options: ShowOptions = {}): Promise<ShownRun | Refused> {
   return withRun(id, options, async (history, run): Promise<ShownRun> => {
     const parts = isParentRun(run) ? await childRunsOf(history, run) : undefined;

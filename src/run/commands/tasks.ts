@@ -44,12 +44,12 @@ function existing(lists: TaskLists | undefined, list: string): TaskLists {
   });
 }
 
-/** The names of the task lists. It does not reject. */
+/** The names of the task lists. It never throws. */
 export function listTaskLists(options: TaskOptions = {}): Promise<{ lists: string[] } | Refused> {
   return withLists(options, async (lists) => ({ lists: (await lists?.names()) ?? [] }));
 }
 
-/** A list's questions and tasks, or with `status` only some of the tasks. It does not reject. */
+/** A list's questions and tasks, or with `status` only some of the tasks. It never throws. */
 export function listTasks(
   list: string,
   { status, ...options }: TaskOptions & Pick<TaskChange, 'status'> = {},
@@ -61,7 +61,7 @@ export function listTasks(
   }));
 }
 
-/** Answers, completes or reopens one task, and gives it as it is then. It does not reject. */
+/** Answers, completes or reopens one task, and gives it as it is then. It never throws. */
 export function answerTask(
   list: string,
   task: number,

@@ -118,7 +118,7 @@ async function undoImport(history: History, run: RunRecord, options: UndoOptions
   }
 }
 
-/** Reverses a run, in one transaction if the target has them. Records that were changed or referred to since are left alone. It does not reject. */
+/** Reverses a run, in one transaction if the target has them. Records that were changed or referred to since are left alone. It never throws. */
 export async function undo(id: string, { plan, ...settings }: UndoOptions = {}): Promise<UndoResult> {
   const options = { ...settings, plan };
   try {

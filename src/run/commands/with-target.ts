@@ -4,7 +4,7 @@ import type { ConnectOptions, Target } from '../../targets/target.js';
 import { toLadingError } from '../prepare/catalog.js';
 import { type HistoryOptions, type Refused, toRefused } from './with-history.js';
 
-/** Connects for one piece of work that belongs to no run. It does not reject. */
+/** Connects for one piece of work that belongs to no run. It never throws. */
 export async function withTarget<T>(
   { workspace, to }: HistoryOptions,
   intent: ConnectOptions['intent'],

@@ -25,7 +25,7 @@ export async function lockTables(job: PreparedImport, work: UnitOfWork): Promise
   if (job.run.intent === 'import' && !onlyCallsMethods(job.setup.template.value)) await work.lock(tablesOf(job));
 }
 
-/** Locks the tables before the file is read, unless that means waiting or the history is against the run. */
+/** Locks the tables before the file is read, unless that means waiting or a check of the history refuses the run. */
 async function tryLockEarly(job: PreparedImport, work: UnitOfWork): Promise<boolean> {
   if (!(await work.tryLock(tablesOf(job)))) return false;
   try {

@@ -20,7 +20,7 @@ export interface Detection {
   errors: Issue[];
 }
 
-/** The names of those that fit best. */
+/** The names of the best-matching templates. */
 export const bestMatches = (matches: Detection['matches']) =>
   matches.filter(({ score }) => score === matches[0]?.score).map(({ name }) => name);
 

@@ -112,14 +112,14 @@ async function withTokens<T extends object>(
   }
 }
 
-/** Creates a token. Its secret is returned only here. Never rejects. */
+/** Creates a token. Its secret is returned only here. It never throws. */
 export const createToken = ({ workspace, ...token }: NewToken & { workspace?: string } = {}) =>
   withTokens(workspace, (tokens) => tokens.create(token));
 
-/** Lists the tokens, without their secrets. Never rejects. */
+/** Lists the tokens, without their secrets. It never throws. */
 export const listTokens = ({ workspace }: { workspace?: string } = {}) =>
   withTokens(workspace, async (tokens) => ({ tokens: await tokens.list() }));
 
-/** Revokes a token, from the next request on, on every server. Never rejects. */
+/** Revokes a token, from the next request on, on every server. It never throws. */
 export const revokeToken = (nameOrId: string, { workspace }: { workspace?: string } = {}) =>
   withTokens(workspace, (tokens) => tokens.revoke(nameOrId));

@@ -13,7 +13,7 @@ import { hasIdsToSpare } from '../write/counters.js';
 import { NeedsFullMerge, type SpeculativeResult, writeSpeculatively } from './speculative-write.js';
 import type { UnchangedRowFilter } from './unchanged-row-filter.js';
 
-/** Each chunk has its chunkLayout work tables, and PostgreSQL keeps a lock for each of those until the commit. */
+/** Each chunk has its own work tables, and PostgreSQL keeps a lock for each of those until the commit. */
 const MAX_CHUNKS = 16;
 const MAX_WAITING_CELLS = 200_000;
 
@@ -46,7 +46,7 @@ class AppendingJournal implements Journal {
   }
 }
 
-/** Each chunk is an ordinary pass over its chunkLayout rows. They are all rolled back if a key is repeated in the file. */
+/** Each chunk is an ordinary pass over its own rows. They are all rolled back if a key is repeated in the file. */
 export class ChunkedMerge {
   readonly #counts: RecordCounts = { inserted: 0, updated: 0, unchanged: 0 };
   /** These are reported only if no chunk is rolled back. */
