@@ -8,7 +8,7 @@ import { downloadRun } from './files/sync.js';
 import type { History } from './history.js';
 import { failuresOf } from './outcomes.js';
 import { hasLanded, originOf, type RunRecord } from './record.js';
-import { assumeLanded, importOf, isPartlyUndone, runsSince, tablesOverlap } from './related-runs.js';
+import { assumeLanded, importOf, isPartlyUndone, tablesOverlap } from './related-runs.js';
 
 /** Identifies a row, however many rejects files it has gone through. */
 export interface RowId {
@@ -46,10 +46,36 @@ export async function correctionsOf(history: History, run: RunRecord): Promise<M
   return corrections;
 }
 
+/** Whether a run appended to one of the records of an import. */
+const appendsLike = ({ manifest }: RunRecord, origin: RunRecord) =>
+  manifest?.records.some(({ appends, name }) => appends && name in origin.records);
+
+/**
+ * The import whose ids a run's rows have. That is its own, unless it wrote nothing and another run appended the same
+ * file. Both runs then have the same failed rows, and each of those must land only once.
+ */
+export async function ownerOfRows(history: History, run: RunRecord): Promise<string> {
+  const origin = await importOf(history, run);
+  const { run: id, target, sha256 } = origin;
+  if (!sha256 || origin.manifest || origin.corrects || origin.pending) return id;
+  // A rejects file that was imported under this run's ids keeps them.
+  const corrections = await history.store.find({ target, isRejects: true, mentions: [id] });
+  if (corrections.some(({ corrects }) => corrects?.includes(id))) return id;
+  let owner = id;
+  for await (const other of history.store.each({ target, sha256 })) {
+    if (!appendsLike(other, origin) || other.retryOf) continue;
+    // The runs come newest first, so this finds the last earlier append, or else the first later one.
+    owner = other.run;
+    if (other.started < origin.started) break;
+  }
+  return owner;
+}
+
 /** Returns a function from a line of a run's file to the id of its row. */
 export async function rowIdsOf(history: History, run: RunRecord): Promise<(line: number) => RowId> {
   const corrections = await correctionsOf(history, run);
-  return (line) => corrections.get(line) ?? { run: originOf(run), row: String(line) };
+  const owner = await ownerOfRows(history, run);
+  return (line) => corrections.get(line) ?? { run: owner, row: String(line) };
 }
 
 /**
@@ -89,9 +115,12 @@ export async function laterRuns(
     const [origin] = await history.store.find({ id, target });
     if (origin && !origin.purged && !wroteOtherTables(origin)) runs.push({ run: origin, origin: id });
     if (allowDuplicates || !origin?.sha256) continue;
-    for await (const run of runsSince(history, origin, { sha256: origin.sha256 })) {
-      const appends = run.manifest?.records.some(({ appends, name }) => appends && name in origin.records);
-      if (appends && originOf(run) !== id && !wroteOtherTables(run)) runs.push({ run, origin: id });
+    for await (const found of history.store.each({ target: origin.target, sha256: origin.sha256 })) {
+      const run = assumeLanded(found);
+      if (!appendsLike(run, origin) || originOf(run) === id || wroteOtherTables(run)) continue;
+      // An earlier import that wrote nothing has the same rows, so its retries count too.
+      const other = await importOf(history, run);
+      if (other.started >= origin.started || !other.manifest) runs.push({ run, origin: id });
     }
   }
   for await (const run of history.store.each({ target, isRejects: true, mentions: imports }))

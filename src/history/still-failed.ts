@@ -1,6 +1,6 @@
 import { LadingError } from '../core/errors.js';
 import { overrideRemedy } from '../core/remedies.js';
-import { hasRowsInTarget, keyOfRow, landedRows, laterRuns, rowIdsOf } from './corrections.js';
+import { hasRowsInTarget, keyOfRow, landedRows, laterRuns, ownerOfRows, rowIdsOf } from './corrections.js';
 import type { History } from './history.js';
 import { failuresOf } from './outcomes.js';
 import type { RunRecord } from './record.js';
@@ -15,7 +15,8 @@ export async function stillFailed(history: History, run: RunRecord, allowDuplica
   const origin = await importOf(history, run);
   const tables = origin.manifest?.records.map(({ table }) => table) ?? [];
   const destination = { target: origin.target, tables };
-  const later = await laterRuns(history, origin.corrects ?? [origin.run], destination, allowDuplicates);
+  const imports = origin.corrects ?? [await ownerOfRows(history, run)];
+  const later = await laterRuns(history, imports, destination, allowDuplicates);
   const purged = later.find((other) => other.run.purged && hasRowsInTarget(other.run));
   if (purged && !allowDuplicates)
     throw new LadingError(

@@ -245,3 +245,34 @@ on('sqlite', 'a method is not called again for a row that a rejects file has run
     expect(result.errors).toMatchObject([said(/may have, saved or sent part of this row/)]);
   expect(called).toEqual(['a', 'b', 'c']);
 });
+
+for (const [kind, edit] of [
+  ['its own', (text: string) => text],
+  ['untagged', withoutTags],
+] as const) {
+  on(ALL, `a refused second append has the failed rows of the first, in ${kind} rejects`, async (t) => {
+    await t.sql(PAY);
+    const first = await t.import(FILE, APPEND);
+    const second = await t.import(FILE, APPEND);
+    expect(second.errors[0]).toMatchObject({ code: 'already_imported' });
+    const rejects = cy(bo(edit(await rejectsOf(t, second))));
+    await t.retry(first, { mends: [{ line: 3, cells: { n: '2' } }] });
+    expect(await stillFailed(t, second)).toEqual([4]);
+    expect((await t.retry(second, { lines: [3], ...AS_NULLS })).errors).toMatchObject([{ code: 'nothing_to_retry' }]);
+    expect((await t.import(rejects, APPEND)).rows).toMatchObject({ imported: 1, skipped: 1 });
+    expect((await t.retry(first, AS_NULLS)).warnings).toMatchObject([{ code: 'nothing_to_retry' }]);
+    await t.has(ROWS, ...EVERYONE);
+  });
+}
+
+on(ALL, 'a run that was stopped has the failed rows of a later append of its file', async (t) => {
+  await t.sql(PAY);
+  const stopped = await t.import(FILE, t.template({ thresholds: { failure: 1 }, records: [{ table: 't', key: [] }] }));
+  const later = await t.import(FILE, APPEND);
+  await t.retry(stopped, { mends: [{ line: 3, cells: { n: '2' } }] });
+  expect([await stillFailed(t, stopped), await stillFailed(t, later)]).toEqual([[4], [4]]);
+  const rejects = cy(bo(await rejectsOf(t, stopped)));
+  expect((await t.import(rejects, APPEND)).rows).toMatchObject({ imported: 1, skipped: 1 });
+  expect((await t.retry(later, AS_NULLS)).warnings).toMatchObject([{ code: 'nothing_to_retry' }]);
+  await t.has(ROWS, ...EVERYONE);
+});
