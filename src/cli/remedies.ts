@@ -58,6 +58,33 @@ const INSTRUCTIONS: Record<RemedySetting, Instruction> = {
   workspace: give('--workspace', 'DIR'),
 };
 
+/** `lading run` takes none of an import's flags, so a pipeline's remedies name settings. */
+const PIPELINE_SETTINGS: Partial<Record<RemedySetting, string>> = {
+  columns: 'source.columns',
+  dateFormat: 'source.dateFormat',
+  decimal: 'source.decimal',
+  delimiter: 'source.delimiter',
+  encoding: 'source.encoding',
+  format: 'source.format',
+  header: 'source.header',
+  key: 'key',
+  nulls: 'source.nulls',
+  params: 'params',
+  path: 'source.path',
+  round: 'round',
+  sheet: 'source.sheet',
+  timezone: 'source.timezone',
+  totals: 'source.totals',
+};
+
+/** An issue's message, followed by its remedy if a pipeline's step has a setting for that. */
+export function messageWithSetting({ message, remedy }: Pick<Issue, 'message' | 'remedy'>): string {
+  const name = remedy && PIPELINE_SETTINGS[remedy.setting];
+  if (!name) return message;
+  const value = remedy.value === undefined || name === 'params' ? '' : ` to ${remedy.value}`;
+  return describeIssue({ message, remedy }, () => `set ${name}${value} in the step`);
+}
+
 /** An issue's message, followed by its remedy as a flag. */
 export const messageWithFlag = (issue: Pick<Issue, 'message' | 'remedy'>) =>
   describeIssue(issue, ({ setting, value }) => INSTRUCTIONS[setting](value));
@@ -69,9 +96,10 @@ function hasRemedy(value: unknown): value is Issue & { remedy: Remedy } {
 
 /** The JSON that a command prints. The message of every issue in it, at any depth, ends with its remedy. */
 export function toJson(result: unknown, indent?: number): string {
+  const describe = 'pipeline' in Object(result) && 'steps' in Object(result) ? messageWithSetting : messageWithFlag;
   return JSON.stringify(
     result,
-    (_, value) => (hasRemedy(value) ? { ...value, message: messageWithFlag(value) } : value),
+    (_, value) => (hasRemedy(value) ? { ...value, message: describe(value) } : value),
     indent,
   );
 }

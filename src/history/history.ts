@@ -84,7 +84,7 @@ export class History {
     const [found, other] = exact ? [exact] : id.length < 4 ? [] : await this.store.find({ prefix: id, limit: 2 });
     if (found && !other) return found;
     if (other) throw new LadingError('run_id_ambiguous', `Several runs start with ${quoted(id)}. Give more of the id`);
-    throw new LadingError('run_not_found', `There is no run ${quoted(id)}. Look up its id in the list of runs`);
+    throw new LadingError('run_not_found', `There is no run ${quoted(id)}. List them with: lading runs`);
   }
 
   /** Throws if the run's files were purged, or are on another machine. */

@@ -66,3 +66,15 @@ on('sqlite', '--override switches off only the guards that it names', async (t) 
   expect(await append('--override staleRows,duplicates')).toMatchObject({ exit: 0 });
   await t.has('SELECT n FROM t', '1', '1');
 });
+
+on('sqlite', "a pipeline's remedy names a setting of the step, since `lading run` has no such flag", async (t) => {
+  await t.sql('CREATE TABLE t (k text PRIMARY KEY, day date)');
+  t.file('lading.yaml', `connections: {main: "${t.url}"}`);
+  t.file('pipelines/days.csv', csv('k,day', 'a,03/04/2025'));
+  t.file('pipelines/p.yaml', 'steps: [{import: {from: days.csv, table: t}}]');
+  for (const flags of [[], ['--json']]) {
+    const { stdout, stderr } = await t.start(['run', 'p', ...flags]).done;
+    expect(stdout + stderr).toContain('set source.dateFormat in the step');
+    expect(stdout + stderr).not.toContain('--date-format');
+  }
+});

@@ -37,9 +37,15 @@ const TYPED: RemedySetting[] = ['dateFormat', 'encoding', 'sheet'];
 type Described = Pick<Issue, 'message' | 'remedy' | 'code'>;
 
 /** The codes of a whole file that the import page can override. The page of a run has no such box for its rows. */
-const OVERRIDABLE: Issue['code'][] = ['already_imported', 'concurrent_run', 'partial_file', 'run_purged', 'stale_file'];
+const OVERRIDABLE: (Issue['code'] | undefined)[] = [
+  'already_imported',
+  'concurrent_run',
+  'partial_file',
+  'run_purged',
+  'stale_file',
+];
 
-function instructionFor({ setting, value }: Remedy, code: Issue['code']): string | undefined {
+function instructionFor({ setting, value }: Remedy, code: Issue['code'] | undefined): string | undefined {
   if (setting === 'override' && !OVERRIDABLE.includes(code)) return undefined;
   const instruction = INSTRUCTIONS[setting];
   return instruction && value && TYPED.includes(setting) ? `${instruction} to ${value}` : instruction;
@@ -47,6 +53,8 @@ function instructionFor({ setting, value }: Remedy, code: Issue['code']): string
 
 /** The message with its remedy. A remedy that the app has no control for is left out. */
 export function describe({ message, remedy, code }: Partial<Described> = {}): string {
+  // The server's message for this names a command.
+  if (code === 'run_not_found') return 'There is no run with this id. Look for it under Runs';
   const instruction = remedy && instructionFor(remedy, code);
   return describeIssue({ message: message ?? '', remedy: instruction ? remedy : undefined }, () => instruction ?? '');
 }

@@ -2,6 +2,7 @@
 
 import { counted, figure } from '../../core/wording.js';
 import type { PipelineProblem, PipelineResult, StepSummary } from '../../index.js';
+import { messageWithSetting } from '../remedies.js';
 import type { Paint } from '../terminal.js';
 import { changeLines, errorLines, MAX_SHOWN, recordsTable, table, warningLines } from './layout.js';
 
@@ -10,6 +11,12 @@ export const withStep = ({ step, record, file, line, ...issue }: PipelineProblem
   step === undefined
     ? { ...issue, file, line }
     : { ...issue, file: record ? `${step}, ${record}` : step, line: file ? undefined : line };
+
+const inPipeline = (issue: PipelineProblem): PipelineProblem => ({
+  ...withStep(issue),
+  message: messageWithSetting(issue),
+  remedy: undefined,
+});
 
 export function stepsTable(steps: StepSummary[] = [], paint: Paint): string[] {
   const lines = table(
@@ -37,8 +44,8 @@ export function pipelineReport(
   return [
     changes?.slice(0, MAX_SHOWN).flatMap((change) => changeLines(change, paint, change.step)) ?? [],
     [
-      ...warningLines(warnings.slice(0, MAX_SHOWN).map(withStep), paint),
-      ...errorLines(errors.slice(0, MAX_SHOWN).map(withStep), paint),
+      ...warningLines(warnings.slice(0, MAX_SHOWN).map(inPipeline), paint),
+      ...errorLines(errors.slice(0, MAX_SHOWN).map(inPipeline), paint),
     ],
     stepsTable(steps, paint),
     recordsTable(records, isPlan, paint),

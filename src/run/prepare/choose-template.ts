@@ -60,8 +60,8 @@ export async function chooseTemplate(
 
   const refusal =
     templateFiles(workspace).length > 0
-      ? new LadingError('no_template_fits', 'No template fits the file. Name a template or a table', {
-          remedy: { setting: 'template', purpose: 'To see what a template misses' },
+      ? new LadingError('no_template_fits', 'No template fits the file', {
+          remedy: { setting: 'template', purpose: 'To say where its rows go' },
         })
       : new LadingError('target_required', 'Say where the rows go: the workspace has no template', {
           remedy: { setting: 'table', purpose: 'To name a table' },
