@@ -59,5 +59,5 @@ export function useScope({ path, kind }: Step): Partial<StepOutline> & { names: 
 /** Picks the issues of a step itself, and not those of the steps inside it. */
 export function useOwnIssues(step: Step): (issue: ShownIssue) => boolean {
   const { top } = useOutline();
-  return ({ path }: DraftProblem) => path !== undefined && stepAt(top, path) === step;
+  return ({ path }: Partial<DraftProblem>) => path !== undefined && stepAt(top, path) === step;
 }
