@@ -28,6 +28,6 @@ on(
     await t.has("SELECT qty FROM stock WHERE sku = 's1'", '7');
 
     const pulled = await ask('POST /api/imports?template=pulled', { token });
-    expect(await mend(pulled.run, 1)).toMatchObject({ code: 403, errors: [said(/came from no upload/)] });
+    expect(await mend(pulled.run, 1)).toMatchObject({ code: 403, errors: [said(/were not uploaded/)] });
   },
 );

@@ -16,7 +16,9 @@ on('sqlite', "a run's noUndo is the message that its undo would fail with", asyn
   ]) {
     const { noUndo } = await ask(`GET /api/runs/${made.run}`);
     expect(noUndo).toMatch(/cannot be undone, because its statement/);
-    expect((await ask(`POST /api/runs/${made.run}/undo`)).errors).toEqual([{ message: noUndo }]);
+    expect((await ask(`POST /api/runs/${made.run}/undo`)).errors).toEqual([
+      { code: 'undo_impossible', message: noUndo },
+    ]);
   }
   const { run } = await ask('POST /api/imports?template=stock', { body: csv('sku,qty', 'b,1') });
   expect(await ask(`GET /api/runs/${run}`)).not.toHaveProperty('noUndo');
