@@ -46,6 +46,18 @@ export async function correctionsOf(history: History, run: RunRecord): Promise<M
   return corrections;
 }
 
+/** The runs that read a rejects file of one of these imports, newest first. */
+export async function rejectsImportsOf(
+  history: History,
+  target: string | undefined,
+  imports: string[],
+): Promise<RunRecord[]> {
+  const runs: RunRecord[] = [];
+  for await (const run of history.store.each({ target, isRejects: true, mentions: imports }))
+    if (run.corrects?.some((id) => imports.includes(id))) runs.push(run);
+  return runs;
+}
+
 /** Whether a run appended to one of the records of an import. */
 const appendsLike = ({ manifest }: RunRecord, origin: RunRecord) =>
   manifest?.records.some(({ appends, name }) => appends && name in origin.records);
@@ -59,8 +71,7 @@ export async function ownerOfRows(history: History, run: RunRecord): Promise<str
   const { run: id, target, sha256 } = origin;
   if (!sha256 || origin.manifest || origin.corrects || origin.pending) return id;
   // A rejects file that was imported under this run's ids keeps them.
-  const corrections = await history.store.find({ target, isRejects: true, mentions: [id] });
-  if (corrections.some(({ corrects }) => corrects?.includes(id))) return id;
+  if ((await rejectsImportsOf(history, target, [id])).length > 0) return id;
   let owner = id;
   for await (const other of history.store.each({ target, sha256 })) {
     if (!appendsLike(other, origin) || other.retryOf) continue;
@@ -123,8 +134,7 @@ export async function laterRuns(
       if (other.started >= origin.started || !other.manifest) runs.push({ run, origin: id });
     }
   }
-  for await (const run of history.store.each({ target, isRejects: true, mentions: imports }))
-    if (run.corrects?.some((id) => imports.includes(id)) && !wroteOtherTables(run)) runs.push({ run });
+  for (const run of await rejectsImportsOf(history, target, imports)) if (!wroteOtherTables(run)) runs.push({ run });
   return runs;
 }
 

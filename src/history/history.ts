@@ -5,8 +5,8 @@ import { sql } from 'kysely';
 import type { Connection, Workspace } from '../config/workspace.js';
 import { LadingError, messageOf, TransientError } from '../core/errors.js';
 import { quoted } from '../core/wording.js';
-import type { Table, Target } from '../targets/target.js';
-import { commitRun, resolvePendingCommits, wasCommitted } from './commits.js';
+import type { Table } from '../targets/target.js';
+import { resolvePendingCommits, wasCommitted } from './commits.js';
 import { eraseFromBucket } from './files/bucket.js';
 import { RunFolder } from './files/run-folder.js';
 import { erasePurgedCopies, requireUploaded } from './files/sync.js';
@@ -102,16 +102,6 @@ export class History {
       );
     requireUploaded(this, run, folder.path);
     return folder;
-  }
-
-  commit(
-    id: string,
-    target: Target,
-    connection: Connection,
-    outcome: Partial<RunRecord>,
-    onReady: () => void,
-  ): Promise<boolean> {
-    return commitRun(this, id, target, connection, outcome, onReady);
   }
 
   resolvePendingCommits(connection: Connection, tables: Table[]): Promise<void> {

@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Connection } from '../config/workspace.js';
 import { TransientError } from '../core/errors.js';
+import { commitRun } from '../history/commits.js';
 import type { History } from '../history/history.js';
 import type { RunRecord } from '../history/record.js';
 import type { Table, Target } from '../targets/target.js';
@@ -75,7 +76,7 @@ export class UnitOfWork {
   async commit(history: History, run: string, outcome: Partial<RunRecord>): Promise<boolean> {
     // Yielding lets a signal that came during the last statement be handled before the commit.
     await sleep(0);
-    const isRecorded = await history.commit(run, this.target, this.connection, outcome, () => {
+    const isRecorded = await commitRun(history, run, this.target, this.connection, outcome, () => {
       this.progress.report('committing');
       this.isCommitting = true;
     });

@@ -4,7 +4,7 @@ import { LadingError } from '../../core/errors.js';
 import { overrideRemedy } from '../../core/remedies.js';
 import type { ManifestRecord } from '../../targets/journal.js';
 import type { Table } from '../../targets/target.js';
-import { UNKNOWN_RUN } from '../corrections.js';
+import { rejectsImportsOf, UNKNOWN_RUN } from '../corrections.js';
 import type { History } from '../history.js';
 import { hasLanded, originOf, type RunRecord } from '../record.js';
 import { assumeLanded, importOf, isPartlyUndone, runsSince, tablesOverlap } from '../related-runs.js';
@@ -29,8 +29,7 @@ export async function refuseSecondAppend(
   for await (const run of history.store.each({ target, sha256 })) {
     // A restarted import skips the rows that its own retries and rejects files have landed.
     if (originOf(run) === ownImport) continue;
-    const corrections = await history.store.find({ target, isRejects: true, mentions: [run.run] });
-    for (const each of [run, ...corrections.filter(({ corrects }) => corrects?.includes(run.run))]) {
+    for (const each of [run, ...(await rejectsImportsOf(history, target, [run.run]))]) {
       const appended = each.status === 'undone' && !isPartlyUndone(each) ? undefined : appendedBy(each, tables);
       if (!appended) continue;
       const subject = each === run ? 'This file was' : "This file's rejects were";
