@@ -1,4 +1,3 @@
-import type { Row } from '../session.js';
 import { TsvEncoder } from '../stage/tsv.js';
 
 const CHUNK_BYTES = 1 << 16;
@@ -10,11 +9,10 @@ export class RowChunker {
 
   constructor(readonly onChunk: (chunk: Buffer) => void) {}
 
-  /** Returns true when a chunk is full. */
-  add(row: Row): boolean {
+  add(row: (string | number | null)[]): void {
     this.count++;
     this.#encoder.addRow(row);
-    return this.#encoder.size >= CHUNK_BYTES;
+    if (this.#encoder.size >= CHUNK_BYTES) this.flush();
   }
 
   flush(): void {

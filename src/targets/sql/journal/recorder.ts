@@ -2,11 +2,11 @@ import { setImmediate } from 'node:timers/promises';
 import { at } from '../../../core/lists.js';
 import { FINGERPRINT_VERSION, type Journal, type JournalPart, type ManifestRecord } from '../../journal.js';
 import type { Comparison } from '../compare/comparison.js';
-import { type Column, stableIdentity } from '../schema.js';
+import { type Column, mayHaveSideEffects, stableIdentity } from '../schema.js';
 import { type Dialect, select } from '../session.js';
 import type { FieldSlot, StagingLayout } from '../stage/layout.js';
 import { all, any, GROUP, LINE, type WorkTable } from '../work-tables.js';
-import { CHANGED, concatenated, flagOf, type RecordWriter } from '../write/writer.js';
+import { CHANGED, flagOf, type RecordWriter } from '../write/writer.js';
 import { areFewWrites, type KeptValues, newValuesOf } from './new-values.js';
 
 const LINES_PER_YIELD = 2000;
@@ -120,7 +120,7 @@ export class JournalRecorder {
     const fields = this.#fields;
     const query = () => {
       const old = this.writer.oldValues(fields);
-      return `SELECT c.${LINE}, ${position.sql}, ${concatenated(this.writer.flags('c', fields))}, ${old.values} FROM ${locked.sql} c ${position.join} ${old.join}`;
+      return `SELECT c.${LINE}, ${position.sql}, ${this.writer.joinedFlags('c', fields)}, ${old.values} FROM ${locked.sql} c ${position.join} ${old.join}`;
     };
     await this.#dump(`before-${this.position}`, fields.length > 0 ? [query()] : []);
 
@@ -218,10 +218,13 @@ export class JournalRecorder {
       if (!record?.unchangedByKey) return [`${outcome} ${from('LEFT')} ${join} WHERE ${condition}`];
       const key = layout.key.map(({ name, column }) => dialect.exactText(`s.${name}`, column));
       const unchanged = `SELECT s.${LINE}, 'n', NULL, ${key} ${from('LEFT')} WHERE ${condition} AND m.${LINE} IS NULL`;
+      if (rows !== stage.table) return [`${outcome} ${from('')} ${join} WHERE ${condition}`, unchanged];
       // Read the written single rows from the changes, which are usually far smaller than the stage.
-      const written =
-        rows === stage.table ? `FROM ${changes.sql} s JOIN ${locked.sql} m ON m.${by} = s.${by}` : from('');
-      return [`${outcome} ${written} ${join} WHERE ${condition}`, unchanged];
+      const written = `FROM ${changes.sql} s JOIN ${locked.sql} m ON m.${by} = s.${by}`;
+      return [
+        ...this.#joinsOfChanges(join).map(([own, kind]) => `${outcome} ${written} ${own} WHERE ${all(condition, kind)}`),
+        ...(this.writer.unchanged > 0 ? [unchanged] : []),
+      ];
     };
     const singles = `s.${GROUP} IS NULL`;
     return [
@@ -232,6 +235,22 @@ export class JournalRecorder {
         : rowsOf(stage.table, LINE, singles)),
       ...(context.repeats ? rowsOf(context.repeats.rows, GROUP, '1 = 1') : []),
     ];
+  }
+
+  /**
+   * The joins from the changes `s` to their records `t`, each with the changes that it is for. An updated record is found
+   * by its id where that has stayed the same, which is quicker than by a key.
+   */
+  #joinsOfChanges(byKey: string): [join: string, condition?: string][] {
+    const layout = this.#layout;
+    const { counts, updated } = this.writer;
+    const id = layout.table.risingId;
+    const isMapped = updated.some(({ column }) => column === id);
+    const keepsId = id && !isMapped && !id.setByTrigger && !id.rewritten && !mayHaveSideEffects(layout.table);
+    if (!keepsId || counts.update === 0) return [[byKey]];
+    const byId = `JOIN ${layout.table.sql} t ON ${layout.identifies('s', 't')}`;
+    if (counts.insert + counts.insertGeneratingId === 0) return [[byId]];
+    return [[byId], [byKey, layout.is('insert', 's')]];
   }
 
   /** SQL for the kept values of the record `t`. Unless all rows are inserts, `m` is the row's entry in `locked`. */

@@ -1,5 +1,7 @@
 const MAX_LOAD = 0.85;
 const MIN_SLOTS = 4096;
+/** Free slots shorten each search, and this many take little memory. */
+const MAX_SPARE_SLOTS = 500_000;
 /** The expected size is an estimate that can be far too high, so it is capped. */
 const MAX_PREALLOCATED = 12_000_000;
 
@@ -10,7 +12,8 @@ export class HashSet {
   #table: Int32Array;
 
   constructor(expected = 0) {
-    this.#table = new Int32Array(2 * Math.ceil(Math.min(expected, MAX_PREALLOCATED) / MAX_LOAD + MIN_SLOTS));
+    const slots = Math.min(expected, MAX_PREALLOCATED) / MAX_LOAD + Math.min(expected / 2, MAX_SPARE_SLOTS);
+    this.#table = new Int32Array(2 * Math.ceil(slots + MIN_SLOTS));
   }
 
   /** Loads the slots of some hashes into the CPU cache. A loop that only reads lets the cache misses overlap. */

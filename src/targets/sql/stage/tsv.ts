@@ -1,11 +1,14 @@
 import { writeField } from '../../../core/tab-separated.js';
 import type { Value } from '../../../values/types.js';
 import { escapeCell } from '../../journal.js';
-import type { LoadBatch, LoadBatches, Row } from '../session.js';
+import type { LoadBatch, LoadBatches } from '../session.js';
 
 /** Send large chunks, because each write to the socket wakes the server. */
 const CHUNK_BYTES = 1 << 18;
-const [TAB, LF, BACKSLASH, N] = [9, 10, 92, 78];
+const [TAB, LF, POINT, ZERO, BACKSLASH, N] = [9, 10, 46, 48, 92, 78];
+const MAX_INT = 2 ** 31 - 1;
+/** The longest text of a double, as in `-0.0000012345678901234567`. */
+const MAX_NUMBER_LENGTH = 25;
 
 /** Writes a non-negative 31-bit integer, such as a line or a mask, without the cost of creating a string. */
 export function putDigits(bytes: Uint8Array, start: number, number: number): number {
@@ -13,10 +16,22 @@ export function putDigits(bytes: Uint8Array, start: number, number: number): num
   for (let limit = 10; limit <= number; limit *= 10) end++;
   for (let place = end - 1, rest = number | 0; place >= start; place--) {
     const tens = (rest / 10) | 0;
-    bytes[place] = 48 + rest - tens * 10;
+    bytes[place] = ZERO + rest - tens * 10;
     rest = tens;
   }
   return end;
+}
+
+/** Writes a number as `String` does. That is slow, and most numbers are small integers or amounts of money. */
+function putNumber(bytes: Buffer, start: number, number: number): number {
+  if (number === (number & MAX_INT)) return putDigits(bytes, start, number);
+  const cents = Math.round(number * 100);
+  if (cents !== (cents & MAX_INT) || cents / 100 !== number) return start + bytes.write(String(number), start);
+  const point = putDigits(bytes, start, (cents / 100) | 0);
+  bytes[point] = POINT;
+  bytes[point + 1] = ZERO + (((cents / 10) | 0) % 10);
+  bytes[point + 2] = ZERO + (cents % 10);
+  return point + (cents % 10 === 0 ? 2 : 3);
 }
 
 /** Encodes the tab-separated format that COPY, LOAD DATA and the journal share. */
@@ -38,7 +53,7 @@ export class TsvEncoder {
     return this;
   }
 
-  addRow(row: Row): void {
+  addRow(row: (Value | number)[]): void {
     let end = this.size;
     for (let c = 0; c < row.length; c++) end = this.#put(end, row[c]);
     this.#bytes[end - 1] = LF;
@@ -53,12 +68,12 @@ export class TsvEncoder {
   }
 
   #put(start: number, value: Value | number): number {
-    const most = start + (typeof value === 'string' ? value.length * 3 : 16) + 3;
+    const most = start + (typeof value === 'string' ? value.length * 3 : MAX_NUMBER_LENGTH) + 3;
     if (most > this.#bytes.length) this.#bytes = Buffer.concat([this.#bytes.subarray(0, start)], most * 2);
     const bytes = this.#bytes;
     let end = start;
     if (typeof value === 'string') end = writeField(bytes, start, value, escapeCell);
-    else if (typeof value === 'number') end = putDigits(bytes, end, value);
+    else if (typeof value === 'number') end = putNumber(bytes, end, value);
     else {
       bytes[end++] = BACKSLASH;
       bytes[end++] = N;

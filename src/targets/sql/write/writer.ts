@@ -3,7 +3,7 @@ import { kindOfStep, WRITE_KINDS, type WriteKind } from '../constraints/dependen
 import type { MergeContext } from '../constraints/rule-checker.js';
 import { counterSlot, type WriteOrder, writeKindOf } from '../constraints/write-order.js';
 import { type Column, mayHaveSideEffects } from '../schema.js';
-import { type Row, type Session, selectNumbers } from '../session.js';
+import type { Row, Session } from '../session.js';
 import type { FieldSlot, StagingLayout } from '../stage/layout.js';
 import type { StagedRecords } from '../stage/staged-records.js';
 import { all, GROUP, integer, LINE, type WorkTable } from '../work-tables.js';
@@ -109,11 +109,11 @@ export class RecordWriter {
       await this.#session.run(`DELETE FROM ${this.#locked.sql}`);
       locked = await this.#runOnUpdated(lockSql);
     }
-    const changing = await selectNumbers(
-      this.#session,
-      `SELECT ${slots.map((_, i) => `MAX(${flagOf(CHANGED, i)})`)} FROM ${this.#locked.sql}`,
-    );
-    this.#updated = slots.filter((_, i) => changing[i] === 1);
+    const changing = new Set<FieldSlot>();
+    await this.#session.each(`SELECT DISTINCT ${CHANGED} FROM ${this.#locked.sql}`, ([changed]) => {
+      for (const [i, slot] of slots.entries()) if (changed?.[i] === '1') changing.add(slot);
+    });
+    this.#updated = slots.filter((slot) => changing.has(slot));
     return locked === this.counts.update;
   }
 
@@ -161,6 +161,12 @@ export class RecordWriter {
   flags(alias: string, fields: FieldSlot[]): string[] {
     const slots = this.#layout.written('update');
     return fields.map((slot) => flagOf(`${alias}.${CHANGED}`, slots.indexOf(slot)));
+  }
+
+  /** SQL for those flags as one text. */
+  joinedFlags(alias: string, fields: FieldSlot[]): string {
+    const hasAll = fields.length === this.#layout.written('update').length;
+    return hasAll ? `${alias}.${CHANGED}` : concatenated(this.flags(alias, fields));
   }
 
   /** Sets the write order, if it is not file order. */

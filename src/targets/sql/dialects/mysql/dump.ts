@@ -108,7 +108,7 @@ export async function dump(connection: Connection, sql: string, onChunk: (chunk:
     connection,
     query,
     (fields) => fields.every(isSentAsText) && takeRowPackets(query, packets),
-    (row) => rows.add(row.map(asText)) && rows.flush(),
+    (row) => rows.add(row.map(asText)),
   );
   const used = packets.count > 0 ? packets : rows;
   used.flush();

@@ -11,6 +11,17 @@ const MAX_FUNCTION_ARGUMENTS = 100;
 /** How many milliseconds SQLite waits for a lock. After that, the session retries the call. */
 const BUSY_TIMEOUT = 100;
 
+/** Converts a row in place. A number stays one, because the chunker writes it faster than a text could be made. */
+function toDumpedRow(row: unknown[]): (string | number | null)[] {
+  for (let c = 0; c < row.length; c++) {
+    const value = row[c];
+    if (typeof value === 'string' || typeof value === 'number') continue;
+    const isSmall = typeof value === 'bigint' && value >= 0n && value < 0x7fffffffn;
+    row[c] = isSmall ? Number(value) : internalText(value);
+  }
+  return row as (string | number | null)[];
+}
+
 export type Call = Exclude<keyof Engine, 'emit'>;
 export type OnChunk = (chunk: never) => void;
 
@@ -32,7 +43,7 @@ export class Engine {
     addExactFunctions(db);
     addFingerprintFunctions(db);
     db.function('lading_dump', { safeIntegers: true, varargs: true, directOnly: true }, (...values) =>
-      Number(this.#chunker?.add(values.map(internalText))),
+      this.#chunker?.add(toDumpedRow(values)),
     );
     this.#db = db;
   }
@@ -83,12 +94,11 @@ export class Engine {
     const names = this.columns(sql).map((_, i) => `c${i}`);
     if (names.length > MAX_FUNCTION_ARGUMENTS) {
       for (const row of this.#db.prepare<[], unknown[]>(sql).raw().safeIntegers().iterate())
-        if (chunker.add(row.map(internalText))) chunker.flush();
+        chunker.add(toDumpedRow(row));
     } else {
-      // Passing a row to a function costs a third of fetching it. This query returns one row for each full chunk.
-      // OFFSET stops SQLite from flattening the inner query, so it calls the function once for each row, in order.
-      const chunks = `WITH lading_rows (${names}) AS (${sql} LIMIT -1 OFFSET 0) SELECT 1 FROM lading_rows WHERE lading_dump(${names})`;
-      for (const _ of this.#db.prepare(chunks).iterate()) chunker.flush();
+      // Passing a row to a function costs a third of fetching it. SQLite keeps the inner ORDER BY for any aggregate but
+      // count, min and max.
+      this.#db.prepare(`WITH lading_rows (${names}) AS (${sql}) SELECT total(lading_dump(${names})) FROM lading_rows`).get();
     }
     chunker.flush();
     return chunker.count;
