@@ -33,7 +33,7 @@ const USUAL_LIMITS = { ...CHUNK_LIMITS };
 export function inSmallChunks(
   limits: Partial<typeof CHUNK_LIMITS> = { minRows: 2, firstLoadedRows: 2, blockCells: 1 },
 ): void {
-  Object.assign(CHUNK_LIMITS, limits);
+  Object.assign(CHUNK_LIMITS, { enoughRows: 0 }, limits);
   onTestFinished(() => void Object.assign(CHUNK_LIMITS, USUAL_LIMITS));
 }
 

@@ -29,6 +29,11 @@ export class Chunk {
     this.failedRows = new FailedRows(onFailure, job.items);
   }
 
+  /** How many rows have been loaded, for all records together. */
+  get rowCount(): number {
+    return [...this.#staged.values()].reduce((sum, { lines }) => sum + lines.size, 0);
+  }
+
   /** Takes each record's rows. With none, it only keeps the transaction from being idle. */
   async load(rows: RecordRows[][]): Promise<void> {
     if (rows.every(({ length }) => length === 0)) return void (await this.work.session.each('SELECT 1', () => {}));

@@ -12,7 +12,7 @@ import type { WorkTables } from '../work-tables.js';
 import { type Batch, BatchQueue } from './batch-queue.js';
 import { Chunk } from './chunk.js';
 import { ChunkJournal } from './chunk-journal.js';
-import { CHUNK_LIMITS } from './chunk-limits.js';
+import { CHUNK_LIMITS, isPartOfFile, isWorthPass, type ReadProgress } from './chunk-limits.js';
 import { judgesItself } from './conditions.js';
 import { DirectLoad } from './direct-load.js';
 import { NeedsFullMerge } from './speculative-write.js';
@@ -22,8 +22,7 @@ import type { StreamedRecord } from './streamed-record.js';
 export interface RemainingRows {
   take(): Promise<Batch | undefined>;
   reread(lines: LineSet): AsyncIterable<RecordBatch>;
-  /** How many of the file's rows have been read, and how many it probably has. */
-  progress(): { read: number; expected: number };
+  progress(): ReadProgress;
   /** Called after the last row, while the connection is free. */
   finish(): Promise<RetireContext | undefined>;
 }
@@ -87,7 +86,7 @@ export class ChunkedMerge {
   /** Merges the rows up to the next part of the file, after those that a direct load has left. */
   async #mergeChunk(rows: RemainingRows, queue: BatchQueue, refused: LineSet | undefined): Promise<void> {
     const { context, records, work } = this;
-    const { passes, minRows, blockCells, waitingCells } = CHUNK_LIMITS;
+    const { blockCells, waitingCells } = CHUNK_LIMITS;
     const chunk = new Chunk(context.job, work, records, (failure) => this.failures.push(failure));
     const load = (block: Batch[]) => {
       const own = records.map((_, r) => block.map((batch) => at(batch, r)));
@@ -107,15 +106,14 @@ export class ChunkedMerge {
       }
     }
 
-    const start = this.#readAtLastPass;
-    const isDue = () => rows.progress().read - start >= Math.max(rows.progress().expected / passes, minRows);
     // The rows that wait are loaded even if they are none, since a server may end a transaction that stays idle.
-    for (let isLast = false; !isLast; ) {
-      await queue.fill(blockCells, isDue);
-      isLast = isDue() || queue.isAtEnd;
-      if (isLast) this.#readAtLastPass = rows.progress().read;
-      this.#hasFinished = queue.isAtEnd;
+    for (let isDue = false, loadedUpTo = this.#readAtLastPass; !isDue; ) {
+      await queue.fill(blockCells, () => isPartOfFile(rows.progress(), loadedUpTo));
+      const progress = rows.progress();
+      [loadedUpTo, this.#hasFinished] = [progress.read, queue.isAtEnd];
       await queue.during(load(queue.take()), blockCells);
+      isDue = this.#hasFinished || isWorthPass(progress, this.#readAtLastPass, chunk.rowCount);
+      if (isDue) this.#readAtLastPass = progress.read;
     }
 
     const retiring = this.#hasFinished ? await rows.finish() : undefined;

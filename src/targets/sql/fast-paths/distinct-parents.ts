@@ -4,7 +4,7 @@ import { LineSet } from '../../../core/line-set.js';
 import type { Value } from '../../../values/types.js';
 import { TO_RESOLVE } from '../../merge.js';
 import type { RepeatedKeyDetector } from '../stage/repeated-key-detector.js';
-import { IdList } from './id-list.js';
+import { type Id, IdList } from './id-list.js';
 
 type Cell = Value | number;
 
@@ -16,7 +16,8 @@ function hashesOf(columns: Cell[][], positions: number[]): Int32Array {
       const cell = cells[positions[place] as number];
       const length = typeof cell === 'string' ? cell.length : 0;
       const last = typeof cell === 'number' ? cell : cell === null ? -1 : cell === undefined ? -2 : -3 - length;
-      let [low, high] = [halves[2 * place] as number, halves[2 * place + 1] as number];
+      let low = halves[2 * place] as number;
+      let high = halves[2 * place + 1] as number;
       for (let i = 0; i <= length; i++) {
         const code = i < length ? (cell as string).charCodeAt(i) : last;
         low = Math.imul(low ^ code, 0x9e3779b1);
@@ -75,9 +76,11 @@ export class DistinctParents {
     const firsts: number[] = [];
     this.#numbers.prefetch(keyHashes, starts.length);
     for (let i = 0; i < starts.length; i++) {
-      const [row, known] = [starts[i] as number, this.#numbers.size];
+      const row = starts[i] as number;
+      const known = this.#numbers.size;
       const number = this.#numbers.add(keyHashes[2 * i] as number, keyHashes[2 * i + 1] as number);
-      const [low, high] = [valueHashes[2 * i] as number, valueHashes[2 * i + 1] as number];
+      const low = valueHashes[2 * i] as number;
+      const high = valueHashes[2 * i + 1] as number;
       if (number > known) {
         this.#valueHashes.set(2 * number, low);
         this.#valueHashes.set(2 * number + 1, high);
@@ -103,7 +106,7 @@ export class DistinctParents {
     for (let row = 0; row < values.length; row++) {
       if (values[row] !== TO_RESOLVE) continue;
       const next = this.numberOf(lines[row] as number);
-      if (next !== number) id = this.#ids.get(next);
+      if (next !== number) id = this.#ids.textAt(next);
       number = next;
       if (id !== undefined) resolved[row] = id;
     }
@@ -134,9 +137,14 @@ export class DistinctParents {
     return this.#unchanged.has(this.numberOf(line));
   }
 
-  setUnchanged(line: number, id: string): void {
-    this.#unchanged.add(this.numberOf(line));
-    this.#ids.set(this.numberOf(line), id);
+  /** Takes the id of each line's parent, where that equals its stored record. */
+  setUnchanged(lines: number[], ids: (Id | undefined)[]): void {
+    for (let row = 0; row < lines.length; row++) {
+      if (ids[row] === undefined) continue;
+      const number = this.numberOf(lines[row] as number);
+      this.#unchanged.add(number);
+      this.#ids.set(number, ids[row]);
+    }
   }
 
   /** The line that stands for this line's parent in the journal, or 0 if no chunk has merged the parent. */

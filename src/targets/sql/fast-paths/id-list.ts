@@ -1,5 +1,8 @@
 import { IntArray } from '../../../core/int-array.js';
 
+/** A record's id. A positive integer of up to nine digits may be given as a number. */
+export type Id = string | number;
+
 const SMALL_INTEGER = /^[1-9]\d{0,8}$/;
 
 /** A lookup's few answers are asked for again and again, so they stay texts. */
@@ -11,21 +14,24 @@ export class IdList {
   readonly #integers = new IntArray();
   readonly #texts = new Map<number, string>();
 
-  get(index: number): string | undefined {
-    if (index < MAX_KEPT_AS_TEXT) return this.#first[index];
-    const integer = this.#integers.get(index);
-    return integer === 0 ? this.#texts.get(index) : String(integer);
+  get(index: number): Id | undefined {
+    return index < MAX_KEPT_AS_TEXT ? this.#first[index] : this.#integers.get(index) || this.#texts.get(index);
   }
 
-  set(index: number, id: string | undefined): void {
+  textAt(index: number): string | undefined {
+    const id = this.get(index);
+    return typeof id === 'number' ? String(id) : id;
+  }
+
+  set(index: number, id: Id | undefined): void {
     if (index < MAX_KEPT_AS_TEXT) {
       while (this.#first.length < index) this.#first.push(undefined);
-      this.#first[index] = id;
+      this.#first[index] = id?.toString();
       return;
     }
-    const isInteger = id !== undefined && SMALL_INTEGER.test(id);
-    this.#integers.set(index, isInteger ? Number(id) : 0);
-    if (id === undefined) this.#texts.delete(index);
-    else if (!isInteger) this.#texts.set(index, id);
+    const isText = typeof id === 'string' && !SMALL_INTEGER.test(id);
+    this.#integers.set(index, isText ? 0 : Number(id ?? 0));
+    if (isText) this.#texts.set(index, id);
+    else if (id === undefined) this.#texts.delete(index);
   }
 }

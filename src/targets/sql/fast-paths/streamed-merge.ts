@@ -6,9 +6,9 @@ import { detectUnnormalizedKey, isEmpty, isEmptyBeforeLock } from '../compare/di
 import { SMALL_SHARE } from '../journal/new-values.js';
 import type { PassContext } from '../pass.js';
 import { referencedColumns } from '../resolve/record-dependencies.js';
-import { hasMoreRows, selectNumbers } from '../session.js';
+import { selectNumbers } from '../session.js';
 import type { StagingLayout } from '../stage/layout.js';
-import { all, type WorkTable, type WorkTables } from '../work-tables.js';
+import type { WorkTable, WorkTables } from '../work-tables.js';
 import { awaitInserts, layoutOfNonUniqueKey } from '../write/concurrent-inserts.js';
 import { hasIdsToSpare } from '../write/counters.js';
 import { ChunkedMerge } from './chunked-merge.js';
@@ -16,7 +16,7 @@ import { canChunk, canFilter, canStream } from './conditions.js';
 import { LastChunkRetiring, type PrepareRetiring } from './last-chunk-retiring.js';
 import type { ReadAhead } from './read-ahead.js';
 import { type FastPathName, namesOfTaken, supportsJob } from './registry.js';
-import { sample } from './sample.js';
+import { hasMoreRecords, sample } from './sample.js';
 import { NeedsFullMerge, writeSpeculatively } from './speculative-write.js';
 import { StreamedRecord } from './streamed-record.js';
 import { UnchangedRowFilter } from './unchanged-row-filter.js';
@@ -176,9 +176,9 @@ export class StreamedMerge {
     let [areNew, unchangedShare] = [true, 1];
     for (const record of this.#records) {
       const { layout, parents, position } = record;
-      const from = `FROM ${layout.table.sql} WHERE ${all(layout.matchFilter)}`;
       const canMatch = !empty.has(record) && layout.key.length > 0 && layout.keyIsIndexed;
-      const isReadable = async () => canFilter([layout], this.job) && !(await hasMoreRows(session, from, maxRecords));
+      const isReadable = async () =>
+        canFilter([layout], this.job) && !(await hasMoreRecords(session, layout, maxRecords));
       const readsParents = parents && canMatch && (await isReadable());
       if (readsParents) {
         await record.readParents(session);

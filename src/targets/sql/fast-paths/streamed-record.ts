@@ -99,7 +99,7 @@ export class StreamedRecord {
     const firsts = this.resolve(pickRows(rows, positions));
     const ids = this.#storedParents.find(this.hashedFields(firsts), firsts.lines.length);
     for (const row of unresolvedRows(layout, firsts)) ids[row] = undefined;
-    for (const [row, id] of ids.entries()) if (id !== undefined) parents.setUnchanged(at(firsts.lines, row), id);
+    parents.setUnchanged(firsts.lines, ids);
     const lastLines = starts.map((_, i) => at(rows.lines, (starts[i + 1] ?? rows.lines.length) - 1));
     this.#keyJournal?.add(this.resolve(pickRows(rows, starts), layout.key), lastLines);
   }
@@ -173,7 +173,7 @@ export class StreamedRecord {
     const fields = this.layout.spec.fields.map(({ ref }, f) => {
       const values = at(rows.fields, f);
       if (!slots.includes(at(this.layout.slots, f))) return values;
-      const answers: Value[] | undefined = this.#answers.get(f)?.find(this.#inputsOf(rows, f), count);
+      const answers: Value[] | undefined = this.#answers.get(f)?.findTexts(this.#inputsOf(rows, f), count);
       if (answers) {
         for (let row = 0; row < count; row++)
           if (values[row] !== TO_RESOLVE || answers[row] === undefined) answers[row] = values[row];

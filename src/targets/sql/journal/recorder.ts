@@ -222,7 +222,9 @@ export class JournalRecorder {
       // Read the written single rows from the changes, which are usually far smaller than the stage.
       const written = `FROM ${changes.sql} s JOIN ${locked.sql} m ON m.${by} = s.${by}`;
       return [
-        ...this.#joinsOfChanges(join).map(([own, kind]) => `${outcome} ${written} ${own} WHERE ${all(condition, kind)}`),
+        ...this.#joinsOfChanges(join).map(
+          ([own, kind]) => `${outcome} ${written} ${own} WHERE ${all(condition, kind)}`,
+        ),
         ...(this.writer.unchanged > 0 ? [unchanged] : []),
       ];
     };

@@ -1,5 +1,5 @@
 // These hashes are stored in the history, so the algorithm must never change.
-const [TAB, LF] = [9, 10];
+const [TAB, LF, ZERO] = [9, 10, 48];
 /** Rows are read eight bytes at a time, which can go past their end. */
 const PADDING = 8;
 
@@ -27,10 +27,10 @@ export class TsvHasher {
   /** The bytes of an incomplete line that are kept for the next chunk. */
   #pendingBytes = 0;
 
-  /** With `onFirstCell`, that cell of each line is given to it, and is not hashed. */
+  /** With `onFirstCell`, that cell of each line is given to it, and is not hashed. A small positive integer is a number. */
   constructor(
     readonly seed = 0,
-    readonly onFirstCell?: (cell: string) => void,
+    readonly onFirstCell?: (cell: string | number) => void,
   ) {}
 
   /**
@@ -62,9 +62,15 @@ export class TsvHasher {
   }
 
   #skipCell(start: number): number {
+    const bytes = this.#bytes;
     let end = start;
-    while (this.#bytes[end] !== TAB) end++;
-    this.onFirstCell?.(this.#bytes.toString('utf8', start, end));
+    let number = 0;
+    for (; bytes[end] !== TAB; end++) {
+      const digit = (bytes[end] as number) - ZERO;
+      number = digit >= 0 && digit <= 9 ? number * 10 + digit : Number.NaN;
+    }
+    const isSmallInteger = number > 0 && number < 1e9 && bytes[start] !== ZERO;
+    this.onFirstCell?.(isSmallInteger ? number | 0 : bytes.toString('utf8', start, end));
     return end + 1;
   }
 

@@ -5,6 +5,8 @@ const MAX_SPARE_SLOTS = 500_000;
 /** The expected size is an estimate that can be far too high, so it is capped. */
 const MAX_PREALLOCATED = 12_000_000;
 
+const slotsFor = (hashes: number) => hashes / MAX_LOAD + Math.min(hashes, MAX_SPARE_SLOTS);
+
 /** A set of 64-bit hashes, each passed as two halves, using about 10 bytes each. The low half is never 0. */
 export class HashSet {
   #size = 0;
@@ -12,8 +14,7 @@ export class HashSet {
   #table: Int32Array;
 
   constructor(expected = 0) {
-    const slots = Math.min(expected, MAX_PREALLOCATED) / MAX_LOAD + Math.min(expected / 2, MAX_SPARE_SLOTS);
-    this.#table = new Int32Array(2 * Math.ceil(slots + MIN_SLOTS));
+    this.#table = new Int32Array(2 * Math.ceil(slotsFor(Math.min(expected, MAX_PREALLOCATED)) + MIN_SLOTS));
   }
 
   /** Loads the slots of some hashes into the CPU cache. A loop that only reads lets the cache misses overlap. */
@@ -29,7 +30,7 @@ export class HashSet {
 
   /** Returns false if the hash was already in the set. */
   add(low: number, high: number): boolean {
-    if (this.#size * 2 > this.#table.length * MAX_LOAD) this.#grow();
+    if (2 * slotsFor(this.#size) > this.#table.length) this.#grow();
     const slot = this.#slotOf(low, high);
     if (this.#table[slot] !== 0) return false;
     this.#table[slot] = low;

@@ -98,7 +98,9 @@ export class Engine {
     } else {
       // Passing a row to a function costs a third of fetching it. SQLite keeps the inner ORDER BY for any aggregate but
       // count, min and max.
-      this.#db.prepare(`WITH lading_rows (${names}) AS (${sql}) SELECT total(lading_dump(${names})) FROM lading_rows`).get();
+      this.#db
+        .prepare(`WITH lading_rows (${names}) AS (${sql}) SELECT total(lading_dump(${names})) FROM lading_rows`)
+        .get();
     }
     chunker.flush();
     return chunker.count;
