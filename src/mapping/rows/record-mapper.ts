@@ -2,8 +2,9 @@ import type { Template } from '../../config/template/schema.js';
 import { at } from '../../core/lists.js';
 import type { RecordRows } from '../../targets/target.js';
 import type { Value } from '../../values/types.js';
+import { type BoundField, columnsOf } from '../bind/fields.js';
 import type { BoundRecord } from '../bind/records.js';
-import type { Entries } from './entries.js';
+import { type Entries, RowEntries } from './entries.js';
 import { type FieldMapper, fieldMapper, urnMapper } from './field-mapper.js';
 import type { RowError } from './input-reader.js';
 import type { Presence } from './presence.js';
@@ -16,11 +17,30 @@ export interface RecordValues extends Omit<RecordRows, 'lines' | 'refLines'> {
 /** `field` is a position in the record's fields, and is undefined for its URN. */
 type OnValueError = (entry: number, error: RowError, field?: number) => void;
 
+type CellComparer = (entry: number, other: number) => boolean;
+
+/**
+ * For a field that a formula fills: tells whether two rows give it the same cells. A flat file repeats a parent's cells on
+ * the row of each child, and comparing those is quicker than computing the value again.
+ */
+function formulaCellComparer({ inputs: [input], lookup }: BoundField, entries: Entries): CellComparer | undefined {
+  if (lookup || !input || !('formula' in input) || !(entries instanceof RowEntries)) return undefined;
+  const { cursor, columnSet } = entries;
+  const { width } = columnSet;
+  const places = columnsOf(input).map(({ cell }) => cell);
+  return (row, other) => {
+    const { cells } = cursor;
+    for (const cell of places) if (cells[row * width + cell] !== cells[other * width + cell]) return false;
+    return true;
+  };
+}
+
 /** Maps one record of a template. */
 export class RecordMapper {
   readonly record: BoundRecord;
   readonly entries: Entries;
   readonly #fields: FieldMapper[];
+  readonly #formulaCells: (CellComparer | undefined)[];
   readonly #urn: FieldMapper | undefined;
 
   constructor(
@@ -31,6 +51,7 @@ export class RecordMapper {
     const [record, entries] = [at(presence.records, position), at(presence.entries, position)];
     const parentOf = (entry: number, parent: number) => presence.parentOf(position, entry, parent);
     this.#fields = record.fields.map((_, f) => fieldMapper(record, f, entries, parentOf, template));
+    this.#formulaCells = record.fields.map((field) => formulaCellComparer(field, entries));
     this.#urn = urnMapper(record, entries);
     this.record = record;
     this.entries = entries;
@@ -40,12 +61,15 @@ export class RecordMapper {
   map(entries: number[], onError: OnValueError, only?: number[]): RecordValues {
     const listOf = (map: FieldMapper, inputs: Value[][], field?: number) => {
       const values = new Array<Value>(entries.length);
+      const hasSameCells = field === undefined ? undefined : this.#formulaCells[field];
       for (let i = 0; i < entries.length; i++) {
-        const value = map(entries[i] as number, inputs);
+        const entry = entries[i] as number;
+        const last = hasSameCells && i > 0 ? values[i - 1] : undefined;
+        const value = last && hasSameCells?.(entry, entries[i - 1] as number) ? last : map(entry, inputs);
         if (typeof value !== 'object' || value === null) values[i] = value;
         else {
           values[i] = undefined;
-          onError(entries[i] as number, value, field);
+          onError(entry, value, field);
         }
       }
       return values;

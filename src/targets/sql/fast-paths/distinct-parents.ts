@@ -133,6 +133,10 @@ export class DistinctParents {
     return positions;
   }
 
+  get unchangedCount(): number {
+    return this.#unchanged.size;
+  }
+
   isUnchanged(line: number): boolean {
     return this.#unchanged.has(this.numberOf(line));
   }

@@ -162,6 +162,7 @@ export class StreamedMerge {
   countUnchanged(position: number, hasFailed: (item: number) => boolean): number {
     const record = at(this.#records, position);
     if (!record.parents) return this.#filter?.countFiltered(record, this.#restaged) ?? 0;
+    if (this.written?.failedItems.size === 0) return record.parents.unchangedCount;
     const isStaged = (item: number) => !this.written && this.#passed.has(this.job.items.lineOf(item));
     return record.parents.countUnchanged((item) => !hasFailed(item), isStaged);
   }
