@@ -137,7 +137,8 @@ function inDayMonthOrder(moment: Moment, text: string, { order }: ColumnFormat):
   const chosen = shown ?? order.resolveFor(text);
   if (!chosen)
     return new AmbiguousValue('could have the day or the month first', 'ambiguous_date', dateFormatRemedy(text));
-  return chosen === 'day first' ? moment : { ...moment, day: month, month: day };
+  if (chosen === 'month first') [moment.day, moment.month] = [month, day];
+  return moment;
 }
 
 /** Builds a parser for dates in the stated format or a common one. The parser returns undefined for a text that is not a date. */
@@ -153,7 +154,7 @@ export function momentParser(
   const dayFormat = dateFormat.replace(/[T ]h{1,2}\W?m[^dy]*$/i, '');
   const dayOnly = stated && dayFormat !== dateFormat ? patternOf(dayFormat) : undefined;
   // Where a format of bare digits is stated, other bare digits are a mistake.
-  const forms = stated ? UNAMBIGUOUS_FORMS.slice(0, -1) : [...UNAMBIGUOUS_FORMS, EITHER_ORDER];
+  const forms = stated ? UNAMBIGUOUS_FORMS.slice(0, -1) : UNAMBIGUOUS_FORMS.toSpliced(1, 0, EITHER_ORDER);
   return (guarded) => {
     // Exports put an apostrophe before a date, so that a spreadsheet does not convert it.
     const written = guarded[0] === "'" ? guarded.slice(1) : guarded;

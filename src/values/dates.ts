@@ -1,3 +1,4 @@
+import { copyOf } from '../core/substrings.js';
 import { counted } from '../core/wording.js';
 import type { ColumnFormat } from './column-format.js';
 import { CLOCK, type Moment, momentOf, momentParser } from './date-format.js';
@@ -5,13 +6,34 @@ import { type DateTimeType, type Notation, ParseError, type Reader, type TimeTyp
 import { Zone } from './zones.js';
 
 // These dates exist in every year, so they need no check against the calendar.
-const ALWAYS_VALID_DATE = String.raw`[1-9]\d{3}-(?:(?:0[1-9]|1[0-2])-(?:0[1-9]|1\d|2[0-8])|(?:0[13-9]|1[0-2])-(?:29|30))`;
+const ALWAYS_VALID_DATE = String.raw`[1-9]\d{3}-(?:(?:0[1-9]|1[0-2])-(?:0[1-9]|1\d|2[0-8])|(?:0[13-9]|1[0-2])-(?:29|30)|(?:0[13578]|1[02])-31)`;
+const CLOCK_OF_DAY = String.raw`(?:[01]\d|2[0-3]):[0-5]\d:[0-5]\d`;
 const CANONICAL_DATE = new RegExp(`^${ALWAYS_VALID_DATE}$`);
-const CANONICAL_DATETIME = new RegExp(String.raw`^${ALWAYS_VALID_DATE} (?:[01]\d|2[0-3]):[0-5]\d:[0-5]\d$`);
+const CANONICAL_TIME = new RegExp(`^${CLOCK_OF_DAY}$`);
+const CANONICAL_DATETIME = new RegExp(`^${ALWAYS_VALID_DATE} ${CLOCK_OF_DAY}$`);
+/** As programs write a time in UTC, or with no zone. */
+const ISO_DATETIME = new RegExp(
+  String.raw`^(${ALWAYS_VALID_DATE})[T ](${CLOCK_OF_DAY})(?:\.(?=\d{1,12}(?!\d))(\d*[1-9])?0*)?(Z|\+00:00)?$`,
+);
 const TIME = new RegExp(`^(?<minus>-)?${CLOCK}$`, 'iu');
 const MAX_DURATION = 839 * 3600;
 
-export const twoDigits = (n: number) => String(n).padStart(2, '0');
+const MAX_CACHED_DATES = 4000;
+const TWO_DIGITS = Array.from({ length: 100 }, (_, n) => String(n).padStart(2, '0'));
+
+export const twoDigits = (n: number) => TWO_DIGITS[n] ?? String(n);
+
+const dateText = (year: number, month: number, day: number) =>
+  `${String(year).padStart(4, '0')}-${twoDigits(month)}-${twoDigits(day)}`;
+
+/** Takes milliseconds. It is several times quicker than `toISOString`. */
+function dateTimeText(clock: number): string | undefined {
+  const date = new Date(clock);
+  const year = date.getUTCFullYear();
+  if (year < 1 || year > 9999) return undefined;
+  const time = `${twoDigits(date.getUTCHours())}:${twoDigits(date.getUTCMinutes())}:${twoDigits(date.getUTCSeconds())}`;
+  return [dateText(year, date.getUTCMonth() + 1, date.getUTCDate()), time].join(' ');
+}
 
 /** `minutes` are east of UTC. */
 export function formatOffset(minutes: number): string {
@@ -33,7 +55,7 @@ function clockOf(moment: Moment): number | undefined {
 function momentReader(
   notation: Notation,
   columnFormat: ColumnFormat,
-): (text: string) => (Moment & { clock: number }) | ParseError {
+): (text: string) => { moment: Moment; clock: number } | ParseError {
   const { dateFormat } = notation;
   const parse = momentParser(notation, columnFormat);
   const unreadable = dateFormat
@@ -46,7 +68,7 @@ function momentReader(
     const moment = parse(text);
     if (!moment || moment instanceof ParseError) return moment ?? unreadable;
     const clock = clockOf(moment);
-    return clock === undefined ? new ParseError('is not a date or time that exists') : Object.assign(moment, { clock });
+    return clock === undefined ? new ParseError('is not a date or time that exists') : { moment, clock };
   };
 }
 
@@ -65,17 +87,23 @@ function fitFraction(fraction: string, digits: number, round = false): { text: s
 export function dateReader(notation: Notation, columnFormat: ColumnFormat): Reader {
   const { dateFormat } = notation;
   const read = momentReader(notation, columnFormat);
+  // A column has few distinct dates, and a text that has been read once always gives the same date.
+  const known = new Map<string, string>();
   return (text) => {
-    if (dateFormat === undefined && CANONICAL_DATE.test(text)) return text;
-    const moment = read(text);
-    if (moment instanceof ParseError) return moment;
-    if (moment.hour || moment.minute || moment.second || moment.fraction) {
+    const date = dateFormat === undefined && CANONICAL_DATE.test(text) ? text : known.get(text);
+    if (date) return date;
+    const found = read(text);
+    if (found instanceof ParseError) return found;
+    const { year, month, day, hour, minute, second, fraction } = found.moment;
+    if (hour || minute || second || fraction) {
       return new ParseError(
         'has a time of day, and the column keeps only the date. Remove the time',
         'value_too_precise',
       );
     }
-    return `${String(moment.year).padStart(4, '0')}-${twoDigits(moment.month)}-${twoDigits(moment.day)}`;
+    const value = dateText(year, month, day);
+    if (known.size < MAX_CACHED_DATES) known.set(copyOf(text), value);
+    return value;
   };
 }
 
@@ -86,30 +114,39 @@ export function dateTimeReader(type: DateTimeType, notation: Notation, columnFor
   const zone = new Zone(timezone);
   const { utcSuffix, range: [earliest, latest] = ['0001-01-01 00:00:00', '9999-12-31 23:59:59'] } = type;
   const outOfRange = new ParseError(`is outside the column's range, ${earliest} to ${latest}`, 'value_out_of_range');
-  const takenAsWritten = dateFormat === undefined && zone.name === 'UTC';
+  const isInUtc = zone.name === 'UTC';
   const suffix = utcSuffix ?? '';
+  const checked = (seconds: string | undefined, fraction: string) =>
+    !seconds || (type.range && (seconds < earliest || seconds > latest)) ? outOfRange : seconds + fraction + suffix;
+
+  /** Reads the usual forms that need no conversion. */
+  function readIso(text: string): string | ParseError | undefined {
+    if (isInUtc && CANONICAL_DATETIME.test(text)) return checked(text, '');
+    const [, day, time, fraction = '', utc] = ISO_DATETIME.exec(text) ?? [];
+    if (!day || fraction.length > type.fractionDigits || !(isInUtc || (utc && utcSuffix !== undefined)))
+      return undefined;
+    return checked(`${day} ${time}`, fraction && `.${fraction}`);
+  }
 
   return (text) => {
-    if (takenAsWritten && CANONICAL_DATETIME.test(text)) {
-      return type.range && (text < earliest || text > latest) ? outOfRange : text + suffix;
-    }
-    const moment = read(text);
-    if (moment instanceof ParseError) return moment;
-    const fraction = fitFraction(moment.fraction, type.fractionDigits, round);
+    const iso = dateFormat === undefined && readIso(text);
+    if (iso) return iso;
+    const found = read(text);
+    if (found instanceof ParseError) return found;
+    const { offset } = found.moment;
+    const fraction = fitFraction(found.moment.fraction, type.fractionDigits, round);
     if (fraction instanceof ParseError) return fraction;
 
-    let time = moment.clock;
-    if (moment.offset !== undefined) {
-      time -= moment.offset * 60_000;
+    let time = found.clock;
+    if (offset !== undefined) {
+      time -= offset * 60_000;
       if (utcSuffix === undefined) time = zone.clockAt(time);
     } else {
       const instant = zone.instantOf(time);
       if (instant instanceof ParseError) return instant;
       if (utcSuffix !== undefined) time = instant;
     }
-    const iso = new Date(time + fraction.carry * 1000).toISOString();
-    const seconds = `${iso.slice(0, 10)} ${iso.slice(11, 19)}`;
-    return seconds < earliest || seconds > latest ? outOfRange : seconds + fraction.text + suffix;
+    return checked(dateTimeText(time + fraction.carry * 1000), fraction.text);
   };
 }
 
@@ -119,6 +156,7 @@ export function timeReader(
 ): Reader {
   const unreadable = new ParseError('is not a time like 14:05 or 14:05:30');
   return (text) => {
+    if (variant !== 'zoned' && CANONICAL_TIME.test(text)) return text;
     const groups = TIME.exec(text)?.groups;
     const moment = groups && momentOf(groups, { timezone });
     if (moment instanceof ParseError) return moment;

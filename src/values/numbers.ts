@@ -14,7 +14,6 @@ import {
 
 const MAX_DIGITS = 16_000;
 const MINUS = 45;
-const POINT = 46;
 const ZERO = 48;
 const NINE = 57;
 const INT64 = integerOf(64);
@@ -39,23 +38,34 @@ function afterDigits(text: string, from: number): number {
   return index;
 }
 
-/** Passes on the positive numbers that are already canonical and surely fit, and gives the rest to `slow`. */
-function withCanonicalFastPath(
-  wholeDigits: number,
-  decimals: number,
-  columnFormat: ColumnFormat,
-  slow: Reader,
-): Reader {
-  if (wholeDigits < 1 || decimals < 1) return slow;
+/** How many digits a column is sure to take: before the decimal mark, after it, and in all. */
+interface Room {
+  whole: number;
+  decimals: number;
+  digits: number;
+  unsigned: boolean | undefined;
+}
+
+/** Reads the numbers that have only a minus, digits and the column's decimal mark, if they surely fit. `slow` gets the rest. */
+function withPlainFastPath(room: Room, { mark, templateTexts }: ColumnFormat, slow: Reader): Reader {
+  const { whole, decimals, digits, unsigned } = room;
+  if (whole < 1 || decimals < 1) return slow;
   return (text) => {
-    const point = afterDigits(text, 0);
-    if (point === 0 || point > wholeDigits || (point > 1 && text.charCodeAt(0) === ZERO)) return slow(text);
+    const start = text.charCodeAt(0) === MINUS ? 1 : 0;
+    const point = afterDigits(text, start);
+    const before = point - start;
+    const startsWithZero = text.charCodeAt(start) === ZERO;
+    if (before === 0 || before > whole || (startsWithZero && before > 1)) return slow(text);
+    if (start > 0 && (unsigned || (startsWithZero && !/[1-9]/.test(text)))) return slow(text);
     if (point === text.length) return text;
-    const given = text.length - point - 1;
-    const isPoint = text.charCodeAt(point) === POINT && columnFormat.mark.value === '.';
-    return isPoint && given > 0 && given <= decimals && afterDigits(text, point + 1) === text.length
-      ? text
-      : slow(text);
+    if (text[point] !== mark.value || point + 1 === text.length || afterDigits(text, point + 1) < text.length)
+      return slow(text);
+    // Exports often pad to more decimals than the column has.
+    let end = text.length;
+    while (end - point - 1 > decimals && text.charCodeAt(end - 1) === ZERO) end--;
+    if (end - point - 1 > decimals || end - start - 1 > digits) return slow(text);
+    if (mark.value === '.') return end === text.length ? text : text.slice(0, end);
+    return templateTexts.has(text) ? slow(text) : `${text.slice(0, point)}.${text.slice(point + 1, end)}`;
   };
 }
 
@@ -83,7 +93,8 @@ export function decimalReader(type: DecimalType, columnFormat: ColumnFormat, rou
     `is too large: the column takes numbers below ${10 ** wholeDigits}`,
     'value_out_of_range',
   );
-  return withCanonicalFastPath(wholeDigits, scale, columnFormat, (text) => {
+  const room = { whole: wholeDigits, decimals: scale, digits: Infinity, unsigned };
+  return withPlainFastPath(room, columnFormat, (text) => {
     if (needsAllDigits && isShortened(text)) return DIGITS_LOST;
     const written = readNumeral(text, 'a number', columnFormat);
     if (written instanceof ParseError) return written;
@@ -112,7 +123,10 @@ function roundTrips({ whole, fraction }: Numeral, stored: number): boolean {
 
 export function floatReader(type: FloatType, columnFormat: ColumnFormat, round: boolean): Reader {
   const single = type.bits === 32;
-  return withCanonicalFastPath(single ? 4 : 9, single ? 2 : 6, columnFormat, (text) => {
+  // Any number with so few digits reads back as it was written.
+  const digits = single ? 6 : 15;
+  const room = { whole: digits, decimals: digits, digits, unsigned: type.unsigned };
+  return withPlainFastPath(room, columnFormat, (text) => {
     if (type.needsAllDigits && isShortened(text)) return DIGITS_LOST;
     const numeral = readNumeral(text, 'a number', columnFormat);
     if (numeral instanceof ParseError) return numeral;

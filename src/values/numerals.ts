@@ -60,6 +60,8 @@ export function readNumeral(text: string, noun: string, columnFormat: ColumnForm
   if (mark.value === ',' && templateTexts.has(text)) return AMBIGUOUS_POINT;
   const plain = parse(text);
   if (plain && (mark.value === '.' || !text.includes('.'))) return plain;
+  const inGroups = mark.value && GROUPED[mark.value].test(text) && parse(withPoint(text, mark.value));
+  if (inGroups) return inGroups;
   const amount: Amount | undefined = plain
     ? { digits: text.replace(/^[+-]/, ''), negative: plain.negative, percent: false }
     : amountOf(text);

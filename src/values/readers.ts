@@ -8,7 +8,14 @@ import { decimalReader, floatReader, integerReader } from './numbers.js';
 import type { TypedValue } from './typed.js';
 import { type Notation, ParseError, type Reader, type TextType, type ValueType } from './types.js';
 
-const UUID = /^\{?([\da-f]{8})-?([\da-f]{4})-?([\da-f]{4})-?([\da-f]{4})-?([\da-f]{12})\}?$/i;
+const UUID = /^\{?([\da-f]{8})-?([\da-f]{4})-?([\da-f]{4})-?([\da-f]{4})-?([\da-f]{12})\}?$/;
+const CANONICAL_UUID = /^[\da-f]{8}-[\da-f]{4}-[\da-f]{4}-[\da-f]{4}-[\da-f]{12}$/;
+
+const readUuid: Reader = (text) => {
+  const lower = text.toLowerCase();
+  if (CANONICAL_UUID.test(lower)) return lower;
+  return UUID.exec(lower)?.slice(1).join('-') ?? new ParseError('is not a UUID');
+};
 
 function inSequence(first: Reader, second: Reader): Reader {
   return (text) => {
@@ -103,7 +110,7 @@ export function readerFor(
     case 'time':
       return timeReader(type, notation);
     case 'uuid':
-      return (text) => UUID.exec(text)?.slice(1).join('-').toLowerCase() ?? new ParseError('is not a UUID');
+      return readUuid;
     case 'enum':
     case 'set':
       return labelReader(type.labels, type.kind === 'set');

@@ -1,6 +1,5 @@
 import { createRequire } from 'node:module';
 import type { IANAZone } from 'luxon';
-import { at } from '../core/lists.js';
 import { ParseError } from './types.js';
 
 const MINUTE = 60_000;
@@ -33,9 +32,10 @@ export class Zone {
   /** The instants at which the clock shows a time: none if a clock change skips it, two if one repeats it. */
   instantsOf(clock: number): number[] {
     const day = Math.floor(clock / DAY);
-    const offsets = [...new Set([this.#offsetOnDay(day - 1), this.#offsetOnDay(day + 2)])];
-    if (offsets.length === 1) return [clock - at(offsets, 0)];
-    return offsets.map((offset) => clock - offset).filter((instant) => this.clockAt(instant) === clock);
+    const before = this.#offsetOnDay(day - 1);
+    const after = this.#offsetOnDay(day + 2);
+    if (before === after) return [clock - before];
+    return [clock - before, clock - after].filter((instant) => this.clockAt(instant) === clock);
   }
 
   /** The only instant at which the clock shows a time. */

@@ -1,4 +1,6 @@
 // Two ways to find the records that a direct load has inserted, in the order of their rows.
+
+import { copyOf } from '../../../core/substrings.js';
 import type { Value } from '../../../values/types.js';
 import type { RecordRows } from '../../merge.js';
 import { isFoundByKey } from '../resolve/links.js';
@@ -6,7 +8,6 @@ import type { Column } from '../schema.js';
 import { type LoadBatch, type Session, select, selectNumbers } from '../session.js';
 import { type StagingLayout, workColumns } from '../stage/layout.js';
 import { integer, LINE, type WorkTables } from '../work-tables.js';
-import { copyOf } from './rows.js';
 
 export const isSetByTrigger = ({ setByTrigger, rewritten }: Column) => setByTrigger || rewritten;
 

@@ -1,7 +1,7 @@
 import { at } from '../../../core/lists.js';
+import { copyOf } from '../../../core/substrings.js';
 import type { Value } from '../../../values/types.js';
 import type { RecordRows, RecordSpec } from '../../merge.js';
-import { copyOf } from './rows.js';
 
 const MAX_CACHED_PARTITIONS = 100_000;
 

@@ -1,13 +1,8 @@
 // Helpers for the rows of a batch, which are kept column by column.
+import { copyOf } from '../../../core/substrings.js';
 import type { Value } from '../../../values/types.js';
 import { type RecordRows, TO_RESOLVE } from '../../merge.js';
 import type { StagingLayout } from '../stage/layout.js';
-
-/** V8 copies a shorter substring by itself. */
-const MIN_SHARED_LENGTH = 13;
-
-/** A substring that is held would keep its whole chunk of the file in memory. */
-export const copyOf = (value: Value) => (value && value.length >= MIN_SHARED_LENGTH ? ` ${value}`.slice(1) : value);
 
 export function copyRows(rows: RecordRows): RecordRows {
   const copied = (values: Value[]) => values.map(copyOf);
