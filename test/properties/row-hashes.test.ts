@@ -117,7 +117,7 @@ const COLUMNS: Typed[] = [
   [{ postgres: 'timestamp', mysql: 'datetime(3)', sqlite: 'datetime' }, '2025-03-09 14:05', '2025-03-09T14:05:00.250'],
   [{ postgres: 'timestamptz', sqlite: 'timestamptz' }, '2025-03-09T14:05:00+02:00', '2025-07-01 00:00:00.5Z'],
   [{ postgres: 'time', mysql: 'time(2)', sqlite: 'time' }, '9:05', '23:59:59.5', '00:00'],
-  [{ postgres: 'uuid', sqlite: 'uuid' }, '{123E4567-E89B-12D3-A456-426614174000}', '0'.repeat(32)],
+  ['uuid', '{123E4567-E89B-12D3-A456-426614174000}', '0'.repeat(32)],
   [{ postgres: 'bytea', mysql: 'varbinary(9)', sqlite: 'blob' }, '0x00ff', '0x5c4e', 'ab'],
   [{ postgres: 'mood', mysql: "enum('sad','é')" }, 'sad', 'é'],
 ];

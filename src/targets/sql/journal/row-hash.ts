@@ -49,7 +49,7 @@ function formatterOf({ type, workType }: Column, { capabilities }: Dialect): For
 
 /** Whether Lading knows how the database prints every value of the column. */
 export function supportsRowHash({ type, workType, parse, untyped }: Column): boolean {
-  if (parse || untyped || /zerofill/.test(workType)) return false;
+  if ((parse && type.kind !== 'uuid') || untyped || /zerofill/.test(workType)) return false;
   if (type.kind === 'float') return !type.digits;
   if (type.kind === 'time') return type.variant !== 'zoned';
   return type.kind !== 'json' && type.kind !== 'array';

@@ -5,7 +5,15 @@ import { tokensOf } from '../../syntax/tokens.js';
 
 type ColumnTypeInfo = Pick<
   Column,
-  'type' | 'workType' | 'equality' | 'parse' | 'isAlteredByParse' | 'needsWorkTable' | 'foldCase' | 'caseIgnoredBy'
+  | 'type'
+  | 'workType'
+  | 'equality'
+  | 'parse'
+  | 'needsNoParse'
+  | 'isAlteredByParse'
+  | 'needsWorkTable'
+  | 'foldCase'
+  | 'caseIgnoredBy'
 >;
 
 const INTEGER_BITS: Record<string, number> = { tinyint: 8, smallint: 16, mediumint: 24, int: 32, bigint: 64 };
@@ -92,6 +100,9 @@ function plainType(
   }
 }
 
+/** MariaDB refuses only some UUIDs whose version is 8 or more. */
+const hasUsualVersion = (uuid: string) => uuid.charAt(14) < '8';
+
 /** `columnType` is as the catalogue shows it, such as `decimal(10,2) unsigned`. */
 export function describeType(columnType: string, charset: string | null, collation: string | null): ColumnTypeInfo {
   const [, name = '', first, second] = /^(\w+)(?:\((\d+)(?:,(\d+))?\))?/.exec(columnType) ?? [];
@@ -140,7 +151,7 @@ export function describeType(columnType: string, charset: string | null, collati
   }
   const parse = (text: string) => `CAST(${text} AS ${name})`;
   return name === 'uuid'
-    ? { type: { kind: 'uuid' }, workType, equality: 'exact', parse }
+    ? { type: { kind: 'uuid' }, workType, equality: 'exact', parse, needsNoParse: hasUsualVersion }
     : { type: { kind: 'text' }, workType, equality: 'unknown', parse };
 }
 
