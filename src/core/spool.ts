@@ -15,6 +15,7 @@ export class Spool {
   readonly #lengths: number[] = [];
   #bytes = 0;
   #file: number | undefined;
+  #isClosed = false;
 
   constructor(readonly bytesInMemory = BYTES_IN_MEMORY) {}
 
@@ -42,6 +43,8 @@ export class Spool {
 
   /** Each chunk is valid until the next is read. */
   *chunks(): Generator<Buffer> {
+    // Otherwise only a spool that is too long for memory would show this mistake.
+    if (this.#isClosed) throw new RangeError('A spool was read after it was closed');
     yield* this.#first;
     let buffer = Buffer.alloc(0);
     let position = 0;
@@ -57,6 +60,6 @@ export class Spool {
   close(): void {
     abandoned.unregister(this);
     if (this.#file !== undefined) closeSync(this.#file);
-    this.#file = undefined;
+    [this.#file, this.#isClosed] = [undefined, true];
   }
 }

@@ -62,6 +62,15 @@ on(ALL, 'of the rows with one key, the last wins, whether or not it is what the 
   expect([outcomes.slice(7, 10), outcomes.slice(COUNT)]).toEqual(Array(2).fill(['unchanged', 'updated', 'unchanged']));
 });
 
+on('sqlite', 'a repeated key is counted among more unchanged rows than the filter logs in memory', async (t) => {
+  const rows = range(70_000, (i) => rowOf(i));
+  await t.sql(TABLE);
+  await t.import(fileOf(rows));
+  const file = fileOf([...rows, rowOf(8, -2)]);
+  for (const result of [await t.plan(file), await t.import(file)])
+    expect([result.fastPaths, result.records.t]).toEqual([['unchanged_row_filter'], counts(0, 1, 69_999)]);
+});
+
 on('mysql', 'a key that only the database can compare brings back the rows that were spared', async (t) => {
   await t.sql(
     "CREATE TABLE t (id $ID, k varchar(9) UNIQUE, n integer); INSERT INTO t (k, n) VALUES ('a', 1), ('e', 1)",

@@ -4,7 +4,6 @@ const ROWS_IN_MEMORY = 1 << 16;
 
 /** Lines, each with the two halves of its key's hash. All but the latest are kept in a temporary file. */
 export class KeyHashLog {
-  size = 0;
   readonly #latest: Int32Array;
   readonly #earlier = new Spool(0);
   #filled = 0;
@@ -21,7 +20,6 @@ export class KeyHashLog {
     this.#latest[this.#filled++] = line;
     this.#latest[this.#filled++] = low;
     this.#latest[this.#filled++] = high;
-    this.size++;
   }
 
   /** Adds the lines of a batch, but for those at some positions, which must be in order. */
@@ -43,7 +41,6 @@ export class KeyHashLog {
     visit(this.#latest, this.#filled);
   }
 
-  /** Only `size` can be used afterwards. */
   close(): void {
     this.#earlier.close();
   }

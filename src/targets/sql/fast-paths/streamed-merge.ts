@@ -37,7 +37,6 @@ export class StreamedMerge {
   #filter: UnchangedRowFilter | undefined;
   /** The lines of the rows that have passed the filter. */
   readonly #passed = new LineSet();
-  #restaged = new LineSet();
   #read = 0;
   #hasTakenRows = false;
   /** Kept, so that it is thrown again after a speculative write has caught it. */
@@ -150,9 +149,10 @@ export class StreamedMerge {
     for (const record of this.#records) record.endKeyJournal();
     const filter = this.#filter;
     if (!filter) return undefined;
-    this.#restaged = filter.linesSharingKeys();
+    const restaged = filter.linesSharingKeys();
+    filter.giveBack(restaged);
     const before = this.#passed.size;
-    for (const line of this.#restaged) this.#passed.add(line);
+    for (const line of restaged) this.#passed.add(line);
     // Rows with one key are merged in the order of the file.
     if (this.#passed.size > before) await load(file.reread(this.#passed));
     return filter.storedHashes.unmatchedKeys(this.work).finally(() => filter.storedHashes.close());
@@ -161,7 +161,7 @@ export class StreamedMerge {
   /** How many of a record's unchanged records the database has not counted, because it never got their rows. */
   countUnchanged(position: number, hasFailed: (item: number) => boolean): number {
     const record = at(this.#records, position);
-    if (!record.parents) return this.#filter?.countFiltered(record, this.#restaged) ?? 0;
+    if (!record.parents) return this.#filter?.countFiltered(record) ?? 0;
     if (this.written?.failedItems.size === 0) return record.parents.unchangedCount;
     const isStaged = (item: number) => !this.written && this.#passed.has(this.job.items.lineOf(item));
     return record.parents.countUnchanged((item) => !hasFailed(item), isStaged);

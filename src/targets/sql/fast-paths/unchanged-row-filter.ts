@@ -21,6 +21,8 @@ interface Matching {
   hashes: StoredRowHashes;
   /** The item and the key hash of each of its rows that was filtered out. */
   filtered: KeyHashLog;
+  /** How many of those rows have not been given back to the merge. */
+  count: number;
 }
 
 /** The positions of the items that are on some lines, which are counted from `first`. */
@@ -50,7 +52,7 @@ export class UnchangedRowFilter {
     readonly next: () => Promise<Batch | undefined>,
   ) {
     for (const record of records.filter(({ parents }) => !parents)) {
-      this.#matching.set(record, { hashes: new StoredRowHashes(record), filtered: new KeyHashLog() });
+      this.#matching.set(record, { hashes: new StoredRowHashes(record), filtered: new KeyHashLog(), count: 0 });
       record.openKeyJournal(job.journal);
     }
   }
@@ -110,12 +112,17 @@ export class UnchangedRowFilter {
     return lines;
   }
 
-  /** For a record that no other refers to: how many of its rows were filtered out, and are not on these lines. */
-  countFiltered(record: StreamedRecord, except: LineSet): number {
-    const { filtered } = this.#matchingOf(record);
-    let count = filtered.size;
-    if (except.size > 0) filtered.each((item) => (count -= except.has(this.job.items.lineOf(item)) ? 1 : 0));
-    return count;
+  /** Call it once, with the lines that are merged after all. Their rows no longer count as filtered out. */
+  giveBack(lines: LineSet): void {
+    for (const matching of lines.size > 0 ? this.#matching.values() : [])
+      matching.filtered.each((item) => {
+        if (lines.has(this.job.items.lineOf(item))) matching.count--;
+      });
+  }
+
+  /** For a record that no other refers to: how many of its rows were filtered out. */
+  countFiltered(record: StreamedRecord): number {
+    return this.#matchingOf(record).count;
   }
 
   close(): void {
@@ -157,11 +164,15 @@ export class UnchangedRowFilter {
       const rows = at(batch, r);
       const kept = keptByLines.get(rows.lines) ?? positionsOf(rows.lines, changed, first, items);
       keptByLines.set(rows.lines, kept);
-      this.#matching
-        .get(record)
-        ?.filtered.addAllBut(rows.lines, record.keys.hashes(record.keyOf(rows), rows.lines.length), kept);
+      if (!record.parents) this.#logFiltered(record, rows, kept);
       return copyRows(pickRows(rows, kept));
     });
+  }
+
+  #logFiltered(record: StreamedRecord, rows: RecordRows, kept: number[]): void {
+    const matching = this.#matchingOf(record);
+    matching.filtered.addAllBut(rows.lines, record.keys.hashes(record.keyOf(rows), rows.lines.length), kept);
+    matching.count += rows.lines.length - kept.length;
   }
 
   async #unmatchedRows(record: StreamedRecord, rows: RecordRows, waitsForScan: boolean): Promise<number[]> {
