@@ -162,7 +162,7 @@ on('postgres', 'ids that do not rise are not taken to be in order', async (t) =>
   await expectOwnIds(t, result);
 });
 
-on('mysql', 'bits and instants do not go in directly', async (t) => {
+on('mysql', 'bits do not go in directly, nor instants where the server has another zone than UTC', async (t) => {
   for (const [type, value, stored] of [
     ['bit(8)', '5', '5'],
     ['timestamp NULL', '2025-03-09 14:05:00', '20250309140500'],

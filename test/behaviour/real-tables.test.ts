@@ -1,6 +1,8 @@
 // What the fast paths have to get right for tables with lookups, triggers and constraints, beyond what the property tests draw.
 import { expect } from 'vitest';
+import { clientFor, emptyDatabase } from '../support/database.js';
 import { inSmallChunks, LONG, traced } from '../support/fast-paths.js';
+import { startMysql } from '../support/servers.js';
 import { ALL, counts, linesOf, on, range } from '../support/trial.js';
 
 const COUNT = 12_000;
@@ -168,3 +170,59 @@ on(
     expect(other.records.t).toEqual(counts(0, 1, 1));
   },
 );
+
+on(ALL, 'a reference to its own table that no field fills turns no fast path off', async (t) => {
+  await t.sql(`CREATE TABLE t (id $ID, k varchar(9) UNIQUE, n integer, parent integer,
+    FOREIGN KEY (parent) REFERENCES t (id))`);
+  expect((await t.load(LONG.file('k,n', 'a,1', 'b,2'))).fastPaths).toEqual(['direct_load']);
+  await t.sql("UPDATE t SET parent = 1 WHERE k = 'b'");
+  const second = await t.load(LONG.file('k,n', 'a,1', 'b,3'));
+  expect([second.fastPaths, second.records.t]).toEqual([['unchanged_row_filter', 'chunked_merge'], counts(0, 1, 1)]);
+  await t.has('SELECT k, n, parent FROM t ORDER BY k', 'a|1|∅', 'b|3|1');
+  expect((await t.load(LONG.file('k,parent', 'c,1', 'd,2'))).fastPaths).not.toContain('chunked_merge');
+});
+
+on('postgres', 'arrays and types that only the server can parse are loaded directly, and filtered', async (t) => {
+  await t.sql('CREATE TABLE t (id $ID, k varchar(9) UNIQUE, tags text[], address inet)');
+  const rows = ['a,"{x,""y z"",""NULL"",NULL}",10.0.0.1', 'b,"[""x"",""q\\""r\\""""]",10.0.0.0/8', 'c,{},::1'];
+  const fileOf = (some: string[]) => LONG.file('k,tags,address', ...some);
+  const first = await t.load(fileOf(rows));
+  expect(first.fastPaths).toEqual(['direct_load']);
+  await t.has('SELECT tags::text FROM t ORDER BY k', '{x,"y z","NULL",NULL}', '{x,"q\\"r\\""}', '{}');
+  expect((await t.load(fileOf(rows))).fastPaths).toEqual(['unchanged_row_filter']);
+
+  const others = ['a,"{x,""y z"",NULL,NULL}",10.0.0.1', 'b,"[""x"",""q\\""r\\""""]",10.0.0.0/9', 'c,{},::g'];
+  const changed = await t.load(fileOf(['z,{},::1', ...others]));
+  expect([changed.errors.map(({ code }) => code), changed.records.t]).toEqual([['invalid_value'], counts(1, 2)]);
+  await t.undo(changed);
+  expect((await t.undo(first)).records.t).toEqual({ deleted: 3, restored: 0, left: 0 });
+});
+
+for (const [kind, type, good, bad] of [
+  ['postgres', 'inet', '10.0.0.1', '10.0.0.256'],
+  ['postgres', 'interval day', '2 days', '2 days 3 hours'],
+  ['mysql', 'uuid', '7e7cb681-4b74-4659-8098-fc80127569a5', '7e7cb681-4b74-d659-6098-fc80127569a5'],
+] as const) {
+  on(kind, `a new row fails if the type ${type} refuses or alters its value, also in a long file`, async (t) => {
+    await t.sql(`CREATE TABLE t (id $ID, k varchar(9) UNIQUE, v ${type})`);
+    const result = await t.load(LONG.file('k,v', `a,${good}`, `b,${bad}`));
+    expect([result.errors.map(({ code }) => code), result.records.t]).toEqual([['invalid_value'], counts(1)]);
+    await t.has(`SELECT k FROM t WHERE v = '${good}'`, 'a');
+  });
+}
+
+on('mysql', 'instants are loaded directly where the server runs in UTC', async (t) => {
+  const server = await startMysql({ flags: ['--default-time-zone=+00:00'] });
+  t.later(() => server?.stop());
+  const to = await emptyDatabase('mysql', server?.url, t.folder);
+  const client = await clientFor(to);
+  t.later(() => client.close());
+  await client.run('CREATE TABLE t (id serial PRIMARY KEY, k varchar(9) UNIQUE, at timestamp(3) NULL)');
+  const result = await t.load(LONG.file('k,at', 'a,2025-03-09T14:05:00+02:00', 'b,2025-07-01 00:00:00.5'), { to });
+  expect(result.fastPaths).toEqual(['direct_load']);
+  expect((await client.rows('SELECT CAST(at AS char) FROM t ORDER BY k')).flat()).toEqual([
+    '2025-03-09 12:05:00.000',
+    '2025-07-01 00:00:00.500',
+  ]);
+  expect((await t.undo(result, { to })).records.t).toEqual({ deleted: 2, restored: 0, left: 0 });
+});

@@ -1,9 +1,11 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { copyDataListener } from '../../src/targets/sql/dialects/postgres/copy-out.js';
+import { IdList } from '../../src/targets/sql/fast-paths/id-list.js';
 import { KeyHashLog } from '../../src/targets/sql/fast-paths/key-hash-log.js';
 import { TsvHasher } from '../../src/targets/sql/journal/tsv-hasher.js';
 import { HashSet } from '../../src/targets/sql/stage/hash-set.js';
+import { TsvEncoder } from '../../src/targets/sql/stage/tsv.js';
 import type { Kind } from '../support/database.js';
 import { eventsOf, LONG } from '../support/fast-paths.js';
 import { ALL, counts, on } from '../support/trial.js';
@@ -44,6 +46,27 @@ test('rows that differ in one or two characters have hashes that differ as chanc
   const hashes = hashesOf(rows).map((hash) => hash.split(' '));
   expect(rows.length).toBeGreaterThan(9000);
   for (const half of [0, 1]) expect(new Set(hashes.map((halves) => halves[half])).size).toBe(rows.length);
+});
+
+test('a number is written as JavaScript prints it', () => {
+  const amount = fc.integer({ min: -500, max: 2 ** 32 }).map((cents) => cents / 100);
+  const property = fc.property(fc.array(fc.oneof(fc.double(), fc.integer(), amount), { minLength: 1 }), (numbers) => {
+    const encoder = new TsvEncoder();
+    encoder.addRow(numbers);
+    expect(encoder.take().toString()).toBe(`${numbers.join('\t')}\n`);
+  });
+  fc.assert(property, { seed, numRuns: 2000 });
+});
+
+test("an id that is read from a line's first cell keeps its text, at any place in a list", () => {
+  const id = fc.string({ unit: pick(...'0019-é'), maxLength: 11 });
+  const property = fc.property(fc.array(id), fc.constantFrom(1, 40_000), (ids, start) => {
+    const list = new IdList();
+    let next = start;
+    new TsvHasher(0, (cell) => list.set(next++, cell)).push(Buffer.from(ids.map((each) => `${each}\tx\n`).join('')));
+    expect([...ids, undefined].map((_, i) => list.textAt(start + i))).toEqual([...ids, undefined]);
+  });
+  fc.assert(property, { seed });
 });
 
 test('a set of hashes agrees with a plain set as it grows', () => {

@@ -33,7 +33,7 @@ export interface Column extends Field {
   setByTrigger?: boolean;
   /** It has no declared type and stores each value as given, regardless of `workType`. */
   untyped?: boolean;
-  /** A bulk load stores the right value only if it goes through a work table. */
+  /** A bulk load stores the right value, and refuses a wrong one, only if it goes through a work table. */
   needsWorkTable?: boolean;
   /** A trigger may update it after the write. */
   rewritten?: boolean;

@@ -96,28 +96,34 @@ export function canFilter(layouts: StagingLayout[], { items }: MergeJob): boolea
   );
 }
 
+/** Whether the rows leave a foreign key null, or fill it with what a lookup or a ref has found. */
+function cannotBeBroken(foreignKey: ForeignKey, layout: StagingLayout, job: MergeJob): boolean {
+  const isLeftNull = (column: Column) =>
+    !layout.slotOf(column) &&
+    !layout.whereValue(column) &&
+    column.default === undefined &&
+    !(column.computed || column.setByTrigger || column.rewritten);
+  return foreignKey.own.every(isLeftNull) || isSatisfiedByMapping(foreignKey, layout.spec, job);
+}
+
 /** Whether a row's outcome is independent of the rows with other keys, except where they claim the same unique value. */
 export function canChunk(layouts: StagingLayout[], job: MergeJob): boolean {
   const written = layouts.flatMap(({ table }) => [table.sql, rootOf(table)]);
-  return layouts.every(
-    ({ table, slots, key, spec }) =>
+  return layouts.every((layout) => {
+    const { table, slots, key } = layout;
+    return (
       !mayHaveSideEffects(table) &&
-      table.foreignKeys.every(
-        (foreignKey) => !written.includes(foreignKey.table) || isSatisfiedByMapping(foreignKey, spec, job),
-      ) &&
+      table.foreignKeys.every((each) => !written.includes(each.table) || cannotBeBroken(each, layout, job)) &&
       !slots.some(({ column }) => column.counter || column.stamp) &&
-      !key.some(({ column }) => column.setByTrigger || column.rewritten),
-  );
+      !key.some(({ column }) => column.setByTrigger || column.rewritten)
+    );
+  });
 }
 
 /** Whether the table refuses at once each row that breaks a constraint which the merge would check. */
 export function judgesItself(layout: StagingLayout, job: MergeJob): boolean {
-  const isLeftNull = (column: Column) =>
-    !layout.slotOf(column) && column.default === undefined && !column.computed && !column.setByTrigger;
   const isJudged = (foreignKey: ForeignKey) =>
-    !(foreignKey.inScope || foreignKey.isCheckedAtCommit) ||
-    foreignKey.own.every(isLeftNull) ||
-    isSatisfiedByMapping(foreignKey, layout.spec, job);
+    !(foreignKey.inScope || foreignKey.isCheckedAtCommit) || cannotBeBroken(foreignKey, layout, job);
   return !layout.partialIndex && layout.table.foreignKeys.every(isJudged);
 }
 
@@ -127,7 +133,7 @@ export function canLoadDirectly(layout: StagingLayout, job: MergeJob): boolean {
   return (
     judgesItself(layout, job) &&
     slots.length > 0 &&
-    slots.every(({ column }) => (!column.parse || column.needsNoParse) && !column.needsWorkTable) &&
+    slots.every(({ column }) => !column.needsWorkTable) &&
     spec.where.every(({ field }) => scopeSlots.some(({ column }) => column === field)) &&
     scopeSlots.every((slot) => !layout.fieldOf(slot).lookup && !layout.fieldOf(slot).ref) &&
     (table.scope?.parentColumns ?? []).every((column) => column.notNull && layout.slotOf(column)) &&

@@ -5,7 +5,7 @@ import type { Journal } from '../../journal.js';
 import { isMade } from '../../made-values.js';
 import { type RecordRows, TO_RESOLVE } from '../../merge.js';
 import { pickRows } from '../../record-rows.js';
-import { supportsRowMatch } from '../journal/row-hash.js';
+import { supportsRowHash } from '../journal/row-hash.js';
 import { foldedInputs, uniquelyFound } from '../resolve/lookups.js';
 import type { Column, SqlTable } from '../schema.js';
 import { hasMoreRows, type Session } from '../session.js';
@@ -68,7 +68,7 @@ export class StreamedRecord {
     for (const [f, { lookup, field }] of this.layout.spec.fields.entries()) {
       if (!lookup) continue;
       const [by, returns] = [lookup.by.map(({ field }) => field as Column), lookup.returns as Column];
-      const isReadable = by.length > 0 && by.every(supportsRowMatch) && copiesAsText(returns, field as Column);
+      const isReadable = by.length > 0 && by.every(supportsRowHash) && copiesAsText(returns, field as Column);
       if (!isReadable || (await hasMoreRows(session, `FROM ${(lookup.table as SqlTable).sql}`, maxRecords))) {
         hasAll = false;
         continue;

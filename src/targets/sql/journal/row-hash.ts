@@ -28,6 +28,12 @@ function shortest(keepsIntegers = false): Formatter {
   };
 }
 
+/** PostgreSQL quotes an array's item only where it must. */
+const withoutNeedlessQuotes: Formatter = (array) =>
+  array.replace(/"((?:[^"\\]|\\.)*)"/gs, (quoted, item: string) =>
+    /^(?!null$)[\w.:@+-]+$/i.test(item) ? item : quoted,
+  );
+
 /** Converts canonical text to the database's format, if they differ. It keeps the value, and is idempotent. */
 function formatterOf({ type, workType }: Column, { capabilities }: Dialect): Formatter | undefined {
   switch (type.kind) {
@@ -42,6 +48,8 @@ function formatterOf({ type, workType }: Column, { capabilities }: Dialect): For
       return /^(?:char|character)\(|^bpchar/.test(workType) ? (text) => text.replace(/(?<! ) +$/, '') : undefined;
     case 'json':
       return workType === capabilities.reprintedJson ? jsonbText : undefined;
+    case 'array':
+      return withoutNeedlessQuotes;
     default:
       return undefined;
   }
@@ -56,7 +64,12 @@ export function supportsRowHash({ type, workType, parse, untyped }: Column): boo
 }
 
 /** Whether a value is sure to be unchanged if its hash is that of the stored one. An unchanged one may still have another. */
-export const supportsRowMatch = (column: Column) => supportsRowHash(column) || column.type.kind === 'json';
+export function supportsRowMatch(column: Column): boolean {
+  const { type, parse, workType } = column;
+  // A database reads back what it has printed, but prints a geometry as bytes.
+  const isReadAsPrinted = parse && type.kind === 'text' && workType !== 'geometry';
+  return supportsRowHash(column) || type.kind === 'json' || type.kind === 'array' || Boolean(isReadAsPrinted);
+}
 
 /** Whether a value as `RowHasher` prints it is the text that a journal has for it. */
 export function printsAsExactText(column: Column): boolean {

@@ -21,10 +21,11 @@ import { assignedBy, expressionOf } from '../../syntax/tokens.js';
 import { markStamps } from '../../syntax/update-stamps.js';
 import { dialect, quoteString } from './dialect.js';
 import { errorNumber, rejectionOf } from './errors.js';
-import { describeType } from './types.js';
+import { describeType, isInstant } from './types.js';
 
 const { quote, syntax: SYNTAX } = dialect;
 const VOLATILE = /^[^']*\b(?:nextval|uuid\w*|sys_guid|rand|random_bytes)\s*\(/i;
+const IS_IN_UTC = "SELECT IF(@@time_zone = 'SYSTEM', @@system_time_zone, @@time_zone) IN ('UTC', '+00:00')";
 
 /** Reads the catalogue for one table. */
 export class Describer {
@@ -119,6 +120,10 @@ export class Describer {
       if (isAutoIncrement || sequence) column.counter = { sequence };
       columns.push(column);
     }
+    // A load of instants runs in UTC, which the table's defaults and triggers must not see in place of another zone.
+    const instants = columns.filter(isInstant);
+    const isInOtherZone = instants.length > 0 && (await select(this.session, IS_IN_UTC))[0]?.[0] !== '1';
+    for (const column of instants) column.needsWorkTable = isInOtherZone;
     return columns;
   }
 

@@ -131,9 +131,7 @@ export function describeType(columnType: string, charset: string | null, collati
     };
   }
   const type = plainType(name, columnType, length, scale);
-  // A load of instants runs in UTC, which the table's defaults must not see.
-  if (type)
-    return { type, workType, equality: name === 'json' ? 'unknown' : 'exact', needsWorkTable: name === 'timestamp' };
+  if (type) return { type, workType, equality: name === 'json' ? 'unknown' : 'exact' };
 
   if (GEOMETRY.test(name)) {
     const parse = (text: string) => `ST_GeomFromText(${text})`;
@@ -147,12 +145,13 @@ export function describeType(columnType: string, charset: string | null, collati
       equality: 'unknown',
       parse,
       isAlteredByParse,
+      needsWorkTable: true,
     };
   }
   const parse = (text: string) => `CAST(${text} AS ${name})`;
   return name === 'uuid'
     ? { type: { kind: 'uuid' }, workType, equality: 'exact', parse, needsNoParse: hasUsualVersion }
-    : { type: { kind: 'text' }, workType, equality: 'unknown', parse };
+    : { type: { kind: 'text' }, workType, equality: 'unknown', parse, needsWorkTable: true };
 }
 
 export const SIZED_TYPE = /^(?:var)?(char|binary)\((\d+)\)/;

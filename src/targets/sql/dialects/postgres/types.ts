@@ -91,17 +91,20 @@ const isPlainJson = (json: string) => json.length <= 2000 && !/\\u|\d[eE]/.test(
 export function describeType(
   base: BaseType,
   database: Database,
-): Pick<Column, 'type' | 'equality' | 'parse' | 'needsNoParse' | 'isAlteredByParse'> {
+): Pick<Column, 'type' | 'equality' | 'parse' | 'needsNoParse' | 'isAlteredByParse' | 'needsWorkTable'> {
   const type = knownType(base, database);
   const parse = (text: string) => `CAST(${base.name === 'money' ? `CAST(${text} AS numeric)` : text} AS ${base.sql})`;
   if (!knownType(base.element ?? base, database)) {
     // A cast to bit(3) or interval day truncates silently, so compare it with a cast that has no modifier.
     const isAlteredByParse = (text: string) => `${parse(text)}::text <> CAST(${text} AS ${base.bareSql})::text`;
-    return { type: type ?? textType(database), equality: 'unknown', parse, isAlteredByParse };
+    const needsWorkTable = base.sql !== base.bareSql;
+    return { type: type ?? textType(database), equality: 'unknown', parse, isAlteredByParse, needsWorkTable };
   }
   if (type && !base.element && !['jsonb', 'money'].includes(base.name)) {
     return { type, equality: base.name === 'citext' ? 'caseless' : 'exact' };
   }
+  // A load would read money by the server's locale.
+  const needsWorkTable = (base.element ?? base).name === 'money';
   const needsNoParse = base.name === 'jsonb' ? isPlainJson : undefined;
-  return { type: type ?? textType(database), equality: 'unknown', parse, needsNoParse };
+  return { type: type ?? textType(database), equality: 'unknown', parse, needsNoParse, needsWorkTable };
 }
