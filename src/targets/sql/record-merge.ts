@@ -152,7 +152,7 @@ export class RecordMerge {
     this.writer = writer;
     await writer.setOrder(ordering?.order);
     if (!(await writer.lock())) return 'changed';
-    if (context.databaseJudges && mayFreeUniqueValue(layout, writer.updated)) return 'changed';
+    if (context.databaseJudges && mayFreeUniqueValue(layout, writer.locked.updated)) return 'changed';
     await writer.guardCounters(this.staged);
 
     const { job, keptValues } = this.pass.context;

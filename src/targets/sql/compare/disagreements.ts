@@ -3,7 +3,7 @@ import { Disagreements } from '../../disagreements.js';
 import type { Session } from '../session.js';
 import type { StagingLayout } from '../stage/layout.js';
 import { all, GROUP, LINE, type WorkTable } from '../work-tables.js';
-import { concatenated } from '../write/writer.js';
+import { concatenated } from '../write/locked-updates.js';
 
 /**
  * Compares the rows that share a key. With `isGrouped`, the table's `GROUP` column identifies them. `lineOf` returns

@@ -10,6 +10,7 @@ import type { Pass, PassContext } from '../pass.js';
 import type { RetireContext, RetirePass } from '../retire/retire-pass.js';
 import type { WorkTables } from '../work-tables.js';
 import { type Batch, BatchQueue } from './batch-queue.js';
+import type { Choice } from './choice.js';
 import { Chunk } from './chunk.js';
 import { ChunkJournal } from './chunk-journal.js';
 import { CHUNK_LIMITS, isPartOfFile, isWorthPass, type ReadProgress } from './chunk-limits.js';
@@ -50,7 +51,7 @@ export class ChunkedMerge {
     readonly context: PassContext,
     readonly work: WorkTables,
     readonly records: StreamedRecord[],
-    { loadsDirectly, writesFew }: { loadsDirectly: boolean; writesFew: boolean },
+    { loadsDirectly, writesFew }: Choice,
   ) {
     const { job } = context;
     this.#journal = new ChunkJournal(job.journal as Journal, records.length);

@@ -1,36 +1,24 @@
-// Chooses among the fast paths, and takes a long file's rows through them. What they cannot write goes to the full merge.
+// Takes a long file's rows through the fast paths. What they cannot write goes to the full merge.
 import { LineSet } from '../../../core/line-set.js';
 import { at } from '../../../core/lists.js';
-import type { MergeJob, RecordBatch, RecordRows, RereadableFile } from '../../merge.js';
-import { detectUnnormalizedKey, isEmpty, isEmptyBeforeLock } from '../compare/diff.js';
-import { SMALL_SHARE } from '../journal/new-values.js';
+import type { MergeJob, RecordBatch, RecordRows } from '../../merge.js';
 import type { PassContext } from '../pass.js';
 import { referencedColumns } from '../resolve/record-dependencies.js';
 import { selectNumbers } from '../session.js';
 import type { StagingLayout } from '../stage/layout.js';
 import type { WorkTable, WorkTables } from '../work-tables.js';
 import { awaitInserts, layoutOfNonUniqueKey } from '../write/concurrent-inserts.js';
-import { hasIdsToSpare } from '../write/counters.js';
+import { FastPathChooser, type StreamedJob } from './choice.js';
 import { ChunkedMerge } from './chunked-merge.js';
-import { canChunk, canFilter, canStream } from './conditions.js';
 import { LastChunkRetiring, type PrepareRetiring } from './last-chunk-retiring.js';
 import type { ReadAhead } from './read-ahead.js';
-import { type FastPathName, namesOfTaken, supportsJob } from './registry.js';
-import { hasMoreRecords, sample } from './sample.js';
+import { type FastPathName, namesOfTaken } from './registry.js';
 import { NeedsFullMerge, writeSpeculatively } from './speculative-write.js';
 import { StreamedRecord } from './streamed-record.js';
 import { UnchangedRowFilter } from './unchanged-row-filter.js';
 
-/** Reading a record costs about a third of what staging and comparing a row does. */
-const MAX_RECORDS_PER_ROW = 2;
-/** A table of this size is quick to read, however short the file is. */
-const FEW_RECORDS = 1000;
-/** A lookup's table is kept in memory, at about 30 bytes a record. */
-const MAX_LOOKUP_RECORDS = 2_000_000;
-/** The filter pays if at least this share of the rows is unchanged. */
-const MIN_UNCHANGED = 0.25;
-
 export class StreamedMerge {
+  readonly job: StreamedJob;
   /** Present once it has written all the rows. */
   written: ChunkedMerge | undefined;
   readonly #records: StreamedRecord[] = [];
@@ -43,14 +31,13 @@ export class StreamedMerge {
   #readError: { error: unknown } | undefined;
 
   private constructor(
-    readonly job: MergeJob & { file: RereadableFile },
+    readonly chooser: FastPathChooser,
     readonly work: WorkTables,
-    layouts: StagingLayout[],
     readonly batches: ReadAhead,
-    readonly allowed: { filter: boolean; chunks: boolean },
   ) {
-    for (const [r, layout] of layouts.entries())
-      this.#records.push(new StreamedRecord(r, layout, this.#records, referencedColumns(r, job)[0]));
+    this.job = chooser.job;
+    for (const [r, layout] of chooser.layouts.entries())
+      this.#records.push(new StreamedRecord(r, layout, this.#records, referencedColumns(r, this.job)[0]));
   }
 
   /** Returns nothing if no fast path can fit. It only reads. */
@@ -60,16 +47,8 @@ export class StreamedMerge {
     layoutOf: (record: number) => StagingLayout,
     batches: ReadAhead,
   ): Promise<StreamedMerge | undefined> {
-    const { file } = job;
-    let [filter, chunks] = [supportsJob('unchanged_row_filter', job), supportsJob('chunked_merge', job)];
-    if (!file || !(filter || chunks)) return undefined;
-    const layouts = job.records.map((_, r) => layoutOf(r));
-    if (!canStream(layouts, job)) return undefined;
-    const lastTable = at(layouts, layouts.length - 1).table;
-    filter &&= canFilter(layouts, job) && !(await isEmptyBeforeLock(lastTable, work.session));
-    chunks &&= canChunk(layouts, job);
-    if (!filter && !chunks) return undefined;
-    return new StreamedMerge({ ...job, file }, work, layouts, batches, { filter, chunks });
+    const chooser = await FastPathChooser.open(job, work.session, layoutOf);
+    return chooser && new StreamedMerge(chooser, work, batches);
   }
 
   /** If not, the full merge can read the file as if nothing had been tried. */
@@ -96,30 +75,17 @@ export class StreamedMerge {
 
   /** In an import, it needs the tables' locks. Returns whether it has written all the rows. If not, call `stage`. */
   async run(context: PassContext, prepareRetiring: PrepareRetiring): Promise<boolean> {
-    const { job, work } = this;
-    const { session } = work;
+    const { job, work, chooser } = this;
     const records = this.#records;
-    const empty = new Set<StreamedRecord>();
-    for (const record of records) {
-      if (await isEmpty(record.layout.table, session)) empty.add(record);
-      else if ((await detectUnnormalizedKey(record.layout, session)).length > 0) return false;
-    }
-    const maxRecords = Math.max(job.file.expectedRows * MAX_RECORDS_PER_ROW, FEW_RECORDS);
-    let hasAnswers = true;
-    for (const record of records)
-      hasAnswers = (await record.readLookups(session, Math.min(maxRecords, MAX_LOOKUP_RECORDS))) && hasAnswers;
-    const { areNew, unchangedShare } = await this.#sampleHead(empty, maxRecords);
-    if (records.some(({ keys }) => keys.isUnreliable)) return false;
-
-    if (this.allowed.filter && hasAnswers && unchangedShare >= MIN_UNCHANGED) {
+    const choice = await chooser.choose(records, this.batches.head);
+    if (!choice) return false;
+    if (choice.filters) {
       this.#filter = new UnchangedRowFilter(job, records, () => this.#next());
-      await this.#filter.scan(session, job.file.expectedRows * 1.05);
+      await this.#filter.scan(work.session, job.file.expectedRows * 1.05);
     } else for (const { keys, parents } of records) if (!parents) keys.expect(job.file.expectedRows);
 
-    if (!(await this.#canWriteInChunks(empty))) return false;
-    const loadsDirectly = !this.#filter && areNew && hasAnswers && supportsJob('direct_load', job);
-    const writesFew = this.isFiltered && 1 - unchangedShare <= SMALL_SHARE;
-    const merge = new ChunkedMerge(context, work, records, { loadsDirectly, writesFew });
+    if (!(await chooser.canWriteInChunks(records, choice))) return false;
+    const merge = new ChunkedMerge(context, work, records, choice);
     const storedHashes = this.#filter?.storedHashes;
     const retires = storedHashes && job.records.some(({ retire }) => retire);
     const retiring = retires ? new LastChunkRetiring(job, storedHashes, prepareRetiring) : undefined;
@@ -169,47 +135,6 @@ export class StreamedMerge {
 
   close(): void {
     this.#filter?.close();
-  }
-
-  /** Reads the parents' tables, numbers the first rows, and tells from those what the file probably does. */
-  async #sampleHead(empty: Set<StreamedRecord>, maxRecords: number) {
-    const { session } = this.work;
-    let [areNew, unchangedShare] = [true, 1];
-    for (const record of this.#records) {
-      const { layout, parents, position } = record;
-      const canMatch = !empty.has(record) && layout.key.length > 0 && layout.keyIsIndexed;
-      const isReadable = async () =>
-        canFilter([layout], this.job) && !(await hasMoreRecords(session, layout, maxRecords));
-      const readsParents = parents && canMatch && (await isReadable());
-      if (readsParents) {
-        await record.readParents(session);
-        record.openKeyJournal(this.job.journal);
-      }
-      const head = this.batches.head.map(({ records = [] }) => at(records, position));
-      for (const rows of head) record.identify(rows);
-      const resolved = head.map((rows) => record.resolve(rows));
-      const { size, found, equal } = canMatch
-        ? await sample(session, layout, resolved)
-        : { size: 1, found: 0, equal: 0 };
-      areNew &&= found === (readsParents ? equal : 0);
-      const share = parents || size === 0 ? 1 : equal / size;
-      const mayFilter = parents ? readsParents : share >= MIN_UNCHANGED && (await isReadable());
-      unchangedShare = mayFilter ? Math.min(unchangedShare, share) : 0;
-    }
-    return { areNew, unchangedShare };
-  }
-
-  async #canWriteInChunks(empty: Set<StreamedRecord>): Promise<boolean> {
-    const { job } = this;
-    if (!this.allowed.chunks) return false;
-    for (const record of this.#records) {
-      const { key, keyIsUnique, keyIsIndexed, spec, table } = record.layout;
-      const findsMissing = this.#filter && spec.retire?.within.length === 0;
-      if (spec.retire && !findsMissing && !empty.has(record)) return false;
-      if (key.length > 0 && !(keyIsUnique && keyIsIndexed) && !empty.has(record)) return false;
-      if (!(await hasIdsToSpare(this.work.session, table, job.file.expectedRows))) return false;
-    }
-    return true;
   }
 
   async #writeInChunks(merge: ChunkedMerge, retiring: LastChunkRetiring | undefined): Promise<void> {

@@ -5,7 +5,7 @@ import { byOwnName } from '../resolve/links.js';
 import type { Column, SqlTable } from '../schema.js';
 import type { LoadBatch, Session, WorkColumn } from '../session.js';
 import { integer, LINE, WorkTables } from '../work-tables.js';
-import { CHANGED, flagOf } from '../write/writer.js';
+import { CHANGED, flagOf } from '../write/locked-updates.js';
 import { insertedValues, updatedValues } from './recorder.js';
 import { RowHasher, rowHashText } from './row-hash.js';
 

@@ -6,7 +6,8 @@ import { type Column, mayHaveSideEffects, stableIdentity } from '../schema.js';
 import { type Dialect, select } from '../session.js';
 import type { FieldSlot, StagingLayout } from '../stage/layout.js';
 import { all, any, GROUP, LINE, type WorkTable } from '../work-tables.js';
-import { CHANGED, flagOf, type RecordWriter } from '../write/writer.js';
+import { CHANGED, flagOf } from '../write/locked-updates.js';
+import type { RecordWriter } from '../write/writer.js';
 import { areFewWrites, type KeptValues, newValuesOf } from './new-values.js';
 
 const LINES_PER_YIELD = 2000;
@@ -100,7 +101,8 @@ export class JournalRecorder {
   ) {
     this.#layout = comparison.context.layout;
     this.#identity = recordedIdentity(this.#layout);
-    this.#fields = ofChunks && writer.updated.length > 0 ? this.#layout.written('update') : writer.updated;
+    const { updated } = writer.locked;
+    this.#fields = ofChunks && updated.length > 0 ? this.#layout.written('update') : updated;
     const { insert, insertGeneratingId, update } = writer.counts;
     const keepsAll = areFewWrites(this.#layout, insert + insertGeneratingId + update, writer.unchanged);
     this.#newValues = ofChunks ?? newValuesOf(this.#layout, keepsAll);
@@ -114,13 +116,13 @@ export class JournalRecorder {
   /** Writes the old values. It also adds the inserts to the writer's `locked` table, with no changed fields. */
   async beforeWrite(): Promise<void> {
     const { changes, stage, context } = this.comparison;
-    const { locked } = this.writer;
+    const locked = this.writer.locked.table;
     // No change of a chunk depends on another, and only lines can order the changes of different chunks.
     const position = this.ofChunks ? { sql: `c.${LINE}`, join: '' } : this.writer.position;
     const fields = this.#fields;
     const query = () => {
-      const old = this.writer.oldValues(fields);
-      return `SELECT c.${LINE}, ${position.sql}, ${this.writer.joinedFlags('c', fields)}, ${old.values} FROM ${locked.sql} c ${position.join} ${old.join}`;
+      const old = this.writer.locked.oldValues(fields);
+      return `SELECT c.${LINE}, ${position.sql}, ${this.writer.locked.joinedFlags('c', fields)}, ${old.values} FROM ${locked.sql} c ${position.join} ${old.join}`;
     };
     await this.#dump(`before-${this.position}`, fields.length > 0 ? [query()] : []);
 
@@ -201,7 +203,7 @@ export class JournalRecorder {
             dialect,
             compared.map(({ column }) => column),
             [...record.key, ...this.#identity],
-            this.writer.flags('m', compared),
+            this.writer.locked.flags('m', compared),
           )
         : 'NULL';
     const identity = record
@@ -210,7 +212,7 @@ export class JournalRecorder {
 
     const newValues = (areInserts: boolean) => (record ? this.#newValuesSql(areInserts) : '');
 
-    const { locked } = this.writer;
+    const locked = this.writer.locked.table;
     const rowsOf = (rows: WorkTable, by: string, condition: string) => {
       const from = (kind: string) => `FROM ${rows.sql} s ${kind} JOIN ${locked.sql} m ON m.${by} = s.${by}`;
       const outcome = `SELECT s.${LINE}, CASE WHEN m.${LINE} IS NULL THEN 'n' WHEN m.${CHANGED} IS NULL THEN 'i' ELSE 'u' END,
@@ -245,9 +247,9 @@ export class JournalRecorder {
    */
   #joinsOfChanges(byKey: string): [join: string, condition?: string][] {
     const layout = this.#layout;
-    const { counts, updated } = this.writer;
+    const { counts, locked } = this.writer;
     const id = layout.table.risingId;
-    const isMapped = updated.some(({ column }) => column === id);
+    const isMapped = locked.updated.some(({ column }) => column === id);
     const keepsId = id && !isMapped && !id.setByTrigger && !id.rewritten && !mayHaveSideEffects(layout.table);
     if (!keepsId || counts.update === 0) return [[byKey]];
     const byId = `JOIN ${layout.table.sql} t ON ${layout.identifies('s', 't')}`;
@@ -262,7 +264,7 @@ export class JournalRecorder {
       const value = layout.dialect.exactText(`t.${column.sql}`, column);
       if (areInserts) return value;
       const slot = layout.slotOf(column) as FieldSlot;
-      const isChanged = this.#fields.includes(slot) ? [`${this.writer.flags('m', [slot])} = '1'`] : [];
+      const isChanged = this.#fields.includes(slot) ? [`${this.writer.locked.flags('m', [slot])} = '1'`] : [];
       const isWanted = !layout.key.includes(slot) && any([`m.${CHANGED} IS NULL`, ...isChanged]);
       return `CASE WHEN ${all(`m.${LINE} = s.${LINE}`, isWanted)} THEN ${value} END`;
     });

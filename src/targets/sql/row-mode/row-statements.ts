@@ -15,7 +15,7 @@ import type { FieldSlot, StagingLayout } from '../stage/layout.js';
 import type { StagedRecords } from '../stage/staged-records.js';
 import { all, LINE } from '../work-tables.js';
 import { insertStatement } from '../write/insert-statement.js';
-import { concatenated, flagOf } from '../write/writer.js';
+import { concatenated, flagOf } from '../write/locked-updates.js';
 import type { RecordReader } from './record-reader.js';
 import type { PreparedSql, SqlTransactions } from './transactions.js';
 

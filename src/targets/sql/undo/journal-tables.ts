@@ -15,8 +15,9 @@ import type { Column, SqlTable } from '../schema.js';
 import { type LoadBatch, selectNumbers, type WorkColumn } from '../session.js';
 import { quoteString } from '../syntax/standard.js';
 import { all, integer, LINE, type WorkTable, type WorkTables } from '../work-tables.js';
+import { CHANGED, flagOf } from '../write/locked-updates.js';
 import { lockRecords } from '../write/locks.js';
-import { CHANGED, flagOf, POSITION } from '../write/writer.js';
+import { POSITION } from '../write/writer.js';
 
 const FINGERPRINT = 'lading_fingerprint';
 const HASH_BATCH_SIZE = 500;

@@ -10,7 +10,7 @@ import { all, any, LINE, type WorkTables } from '../work-tables.js';
 import { RowsDiscardedError } from '../write/bisect.js';
 import { Deletion } from '../write/deletion.js';
 import { ListedRecords } from '../write/listed-records.js';
-import { CHANGED } from '../write/writer.js';
+import { CHANGED } from '../write/locked-updates.js';
 import { refuseHiddenReferrers, restoresAny, withTemporaryIndexes } from './foreign-keys.js';
 import { type JournalTables, oldName } from './journal-tables.js';
 import { leftIssue, REASONS, type Reason, referencedBy, refusedBy } from './left-records.js';

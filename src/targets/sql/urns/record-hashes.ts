@@ -11,7 +11,7 @@ import type { FieldSlot } from '../stage/layout.js';
 import { quoteString } from '../syntax/standard.js';
 import type { SqlTarget } from '../target.js';
 import { all, any, flag } from '../work-tables.js';
-import { concatenated } from '../write/writer.js';
+import { concatenated } from '../write/locked-updates.js';
 
 const MAX_FIELDS = 12;
 const SAMPLE_SIZE = 1000;

@@ -4,33 +4,20 @@ import type { MergeContext } from '../constraints/rule-checker.js';
 import { counterSlot, type WriteOrder, writeKindOf } from '../constraints/write-order.js';
 import { type Column, mayHaveSideEffects } from '../schema.js';
 import type { Row, Session } from '../session.js';
-import type { FieldSlot, StagingLayout } from '../stage/layout.js';
+import type { StagingLayout } from '../stage/layout.js';
 import type { StagedRecords } from '../stage/staged-records.js';
-import { all, GROUP, integer, LINE, type WorkTable } from '../work-tables.js';
+import { all, integer, LINE, type WorkTable } from '../work-tables.js';
 import { endOfRange, RowsDiscardedError } from './bisect.js';
 import { IdExhaustionGuard } from './counters.js';
 import { insertStatement } from './insert-statement.js';
-import { lockRecords, skippingLocked } from './locks.js';
+import { LockedUpdates } from './locked-updates.js';
 
 /** The rows that an insert returns are held in memory, so each statement inserts at most this many. */
 const MAX_RETURNED_ROWS = 50_000;
 /** With fewer updates than this, any query plan is fast enough. */
 const FEW_UPDATES = 1000;
-/**
- * InnoDB fits about 200 text columns in a row. With more fields, old values are read from the table instead of copied.
- */
-const MAX_COPIED_FIELDS = 100;
 export const POSITION = 'lading_turn';
-export const CHANGED = 'lading_changed';
 const IN_CYCLE = 'lading_ring';
-
-export const flagOf = (flags: string, field: number) => `SUBSTR(${flags}, ${field + 1}, 1)`;
-
-/** PostgreSQL's functions take at most a hundred arguments. */
-export function concatenated(texts: string[]): string {
-  if (texts.length <= 90) return `CONCAT(${texts})`;
-  return concatenated([concatenated(texts.slice(0, 90)), ...texts.slice(90)]);
-}
 
 /**
  * Changes that one statement can write, each with its position. Those that share a position must be written together.
@@ -44,11 +31,10 @@ export interface WriteStep {
 
 /** Writes one record's changes to its table. */
 export class RecordWriter {
+  readonly locked: LockedUpdates;
   readonly #layout: StagingLayout;
   readonly #session: Session;
-  #updated: FieldSlot[] = [];
   #order: WorkTable | undefined;
-  #locked: WorkTable | undefined;
   #steps: WriteStep[] | undefined;
   readonly #leftOut = new Set<number>();
   /** For each line, the lines that must be written after it. */
@@ -64,57 +50,14 @@ export class RecordWriter {
     /** How many matched records stay unchanged. */
     readonly unchanged: number,
   ) {
+    this.locked = new LockedUpdates(context, changes);
     this.#layout = context.layout;
     this.#session = context.work.session;
   }
 
-  /**
-   * Locks the records to update, and stores their changed fields and old values in `locked`. Returns false if the
-   * application has deleted or changed one since the comparison, which must then be repeated.
-   */
-  async lock(): Promise<boolean> {
-    const layout = this.#layout;
-    const { work, repeats } = this.context;
-    const slots = this.counts.update > 0 ? layout.written('update') : [];
-    const copied = this.#copiesOldValues ? slots : [];
-    const texts = [CHANGED, ...copied.map(({ name }) => name)].map((name) => ({ name, like: 'text' }) as const);
-    this.#locked = await work.create(
-      'locked',
-      [integer(LINE), integer(GROUP), ...texts],
-      repeats ? [integer(GROUP)] : [],
-    );
-    if (slots.length === 0) return true;
-
-    const hasKey = layout.matches('c', ({ sql, normalize }) => (!layout.urn && normalize?.(`t.${sql}`)) || `t.${sql}`);
-    const flags = slots.map((slot) => `CASE WHEN ${layout.changes(slot, 'c', 't')} THEN '1' ELSE '0' END`);
-    const old = copied.map(
-      (slot) =>
-        `CASE WHEN ${layout.changes(slot, 'c', 't')} THEN ${layout.dialect.exactText(`t.${slot.column.sql}`, slot.column)} END`,
-    );
-    const { table } = layout;
-    const { lockClause } = layout.dialect;
-    const from = `FROM ${this.changes.sql} c JOIN ${table.sql} t ON ${layout.identifies('c', 't')}`;
-    const where = all(hasKey, layout.joinFilter, layout.changesAny('c', 't'));
-    const lockSql = skippingLocked(
-      this.#session,
-      lockClause,
-      (clause) =>
-        `INSERT INTO ${this.locked.sql} SELECT c.${LINE}, c.${GROUP}, ${[concatenated(flags), ...old]} ${from} WHERE ${where} ${clause}`,
-    );
-    let locked = await this.#runOnUpdated(lockSql);
-    if (this.#session.locks?.skipping && locked < this.counts.update) {
-      // The missing records have changed, or the application has locked them.
-      const identity = layout.identity.map(({ column }) => column);
-      await lockRecords(this.#session, { table, identity, from, where, line: `c.${LINE}`, lockClause });
-      await this.#session.run(`DELETE FROM ${this.#locked.sql}`);
-      locked = await this.#runOnUpdated(lockSql);
-    }
-    const changing = new Set<FieldSlot>();
-    await this.#session.each(`SELECT DISTINCT ${CHANGED} FROM ${this.#locked.sql}`, ([changed]) => {
-      for (const [i, slot] of slots.entries()) if (changed?.[i] === '1') changing.add(slot);
-    });
-    this.#updated = slots.filter((slot) => changing.has(slot));
-    return locked === this.counts.update;
+  /** Returns false if the comparison must be repeated. */
+  lock(): Promise<boolean> {
+    return this.locked.lock(this.counts.update, (sql) => this.#runOnUpdated(sql));
   }
 
   /**
@@ -129,44 +72,6 @@ export class RecordWriter {
     const isSimple =
       !this.#steps && !mayHaveSideEffects(table) && table.identity?.every(({ type }) => type.kind === 'integer');
     return (isSparse && isSimple && this.#session.runByIndex?.(sql)) || this.#session.run(sql);
-  }
-
-  get #copiesOldValues(): boolean {
-    return this.#layout.written('update').length <= MAX_COPIED_FIELDS;
-  }
-
-  /**
-   * SQL for the old values of the fields that the row `c` of `locked` changes, and its join. It is valid until the
-   * write.
-   */
-  oldValues(fields: FieldSlot[]): { values: string[]; join: string } {
-    const layout = this.#layout;
-    if (this.#copiesOldValues) return { values: fields.map(({ name }) => `c.${name}`), join: '' };
-    const flags = this.flags('c', fields);
-    return {
-      values: fields.map(
-        ({ column }, i) =>
-          `CASE WHEN ${flags[i]} = '1' THEN ${layout.dialect.exactText(`t.${column.sql}`, column)} END`,
-      ),
-      join: `JOIN ${this.changes.sql} u ON u.${LINE} = c.${LINE} JOIN ${layout.table.sql} t ON ${layout.identifies('u', 't')}`,
-    };
-  }
-
-  /** A table with each update's line, group and changed fields. */
-  get locked(): WorkTable {
-    return this.#locked as WorkTable;
-  }
-
-  /** SQL for each field: 1 if a row of `locked` changes it, and 0 if not. */
-  flags(alias: string, fields: FieldSlot[]): string[] {
-    const slots = this.#layout.written('update');
-    return fields.map((slot) => flagOf(`${alias}.${CHANGED}`, slots.indexOf(slot)));
-  }
-
-  /** SQL for those flags as one text. */
-  joinedFlags(alias: string, fields: FieldSlot[]): string {
-    const hasAll = fields.length === this.#layout.written('update').length;
-    return hasAll ? `${alias}.${CHANGED}` : concatenated(this.flags(alias, fields));
   }
 
   /** Sets the write order, if it is not file order. */
@@ -233,11 +138,6 @@ export class RecordWriter {
       : { sql: `c.${LINE}`, join: '' };
   }
 
-  /** The fields that the update sets. */
-  get updated(): FieldSlot[] {
-    return this.#updated;
-  }
-
   /** The changes as lists of lines, so that they can be written in ranges. */
   async steps(): Promise<WriteStep[]> {
     if (this.#steps) return this.#steps;
@@ -299,12 +199,12 @@ export class RecordWriter {
     );
 
     if (kind === 'update') {
-      const set = layout.assignments(this.#updated, 'c', 't');
+      const set = layout.assignments(this.locked.updated, 'c', 't');
       const written = await this.#runOnUpdated(
         dialect.update({ table, source, set, where: all(chosen, layout.identifies('c', 't')) }),
       );
       if (written < expected) throw new RowsDiscardedError();
-      this.#counterIsBehind ||= this.#updated.some(({ column }) => column.counter);
+      this.#counterIsBehind ||= this.locked.updated.some(({ column }) => column.counter);
       return;
     }
 
