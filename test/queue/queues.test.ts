@@ -57,8 +57,10 @@ on(
 on('sqlite', 'an id that exists queues nothing new, and what cannot run is refused at once', async (t) => {
   await furnish(t);
   const workspace = t.folder;
-  const again = async (n: string) =>
-    enqueue(await Input.open(t.file('a.csv', csv('n', n))), { workspace, template: 'log' }, { id: 'abcdef012345' });
+  const again = async (n: string) => {
+    const input = await Input.open(t.file('a.csv', csv('n', n)));
+    return enqueue(input, { workspace, template: 'log' }, { id: 'abcdef012345' }).finally(() => input.close());
+  };
   expect([await again('1'), await again('2')]).toMatchObject([{ run: 'abcdef012345' }, { status: 'queued' }]);
   await lading(t, 'worker --drain');
   await again('3');
