@@ -9,9 +9,9 @@ export const CHUNK_LIMITS = {
   firstLoadedRows: 60_000,
   maxLoadedRows: 250_000,
   /** Rows that cannot be sent as they are read are sent in blocks of this many cells. */
-  blockCells: 100_000,
+  blockCells: 70_000,
   /** How many cells are read ahead during a pass. */
-  waitingCells: 300_000,
+  waitingCells: 200_000,
 };
 
 /** How many of the file's rows have been read, and how many it probably has. */

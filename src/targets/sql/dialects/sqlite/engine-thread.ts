@@ -13,7 +13,7 @@ interface PendingCall {
 }
 
 function workerFor(workerData: Int32Array): Worker {
-  const options = { workerData, execArgv: [], resourceLimits: { maxYoungGenerationSizeMb: 8 } };
+  const options = { workerData, execArgv: [], resourceLimits: { maxYoungGenerationSizeMb: 4 } };
   if (!import.meta.url.endsWith('.ts')) return new Worker(new URL('thread-main.js', import.meta.url), options);
   const path = JSON.stringify(import.meta.url);
   const loader = `require('node:module').createRequire(${path})('tsx/cjs/api').require('./thread-main.ts', ${path})`;
