@@ -1,5 +1,5 @@
 import { quoted } from '../core/wording.js';
-import { formatOffset, twoDigits } from '../values/dates.js';
+import { dateText, formatOffset, twoDigits } from '../values/dates.js';
 import { ParseError } from '../values/types.js';
 import type { Zone } from '../values/zones.js';
 import { FormulaFailure } from './errors.js';
@@ -52,7 +52,7 @@ export class DateValue {
 
   toString(): string {
     const { parts, instant } = this;
-    const date = `${String(parts.getUTCFullYear()).padStart(4, '0')}-${twoDigits(parts.getUTCMonth() + 1)}-${twoDigits(parts.getUTCDate())}`;
+    const date = dateText(parts.getUTCFullYear(), parts.getUTCMonth() + 1, parts.getUTCDate());
     if (!this.hasTime) return date;
     if (instant === undefined) return `${date} ${this.time}`;
     const offset = (this.clock - instant) / MINUTE;

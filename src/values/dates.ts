@@ -23,7 +23,7 @@ const TWO_DIGITS = Array.from({ length: 100 }, (_, n) => String(n).padStart(2, '
 
 export const twoDigits = (n: number) => TWO_DIGITS[n] ?? String(n);
 
-const dateText = (year: number, month: number, day: number) =>
+export const dateText = (year: number, month: number, day: number) =>
   `${String(year).padStart(4, '0')}-${twoDigits(month)}-${twoDigits(day)}`;
 
 /** Takes milliseconds. It is several times quicker than `toISOString`. */

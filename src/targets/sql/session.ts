@@ -272,6 +272,11 @@ export async function selectNumbers(session: Pick<Session, 'each'>, sql: string)
   return row.map(Number);
 }
 
+/** The lowest and the highest value, or two zeros. Each has its own query, so that every database reads it from an index. */
+export function selectRange(session: Pick<Session, 'each'>, value: string, from: string): Promise<number[]> {
+  return selectNumbers(session, `SELECT (SELECT MIN(${value}) ${from}), (SELECT MAX(${value}) ${from})`);
+}
+
 export async function hasMoreRows(session: Pick<Session, 'each'>, from: string, count: number): Promise<boolean> {
   return (await select(session, `SELECT 1 ${from} LIMIT 1 OFFSET ${count}`)).length > 0;
 }

@@ -5,7 +5,7 @@ import type { Value } from '../../../values/types.js';
 import type { RecordRows } from '../../merge.js';
 import { isFoundByKey } from '../resolve/links.js';
 import type { Column } from '../schema.js';
-import { type LoadBatch, type Session, select, selectNumbers } from '../session.js';
+import { type LoadBatch, type Session, select, selectRange } from '../session.js';
 import { type StagingLayout, workColumns } from '../stage/layout.js';
 import { integer, LINE, type WorkTables } from '../work-tables.js';
 
@@ -45,8 +45,7 @@ export class NewRecordsById implements NewRecords {
 
   /** The first new id, if there are this many with no gap. */
   async firstOfConsecutive(count: number): Promise<number | undefined> {
-    const ends = ['MIN', 'MAX'].map((end) => `(SELECT ${end}(t.${this.id.sql}) ${this.#from})`);
-    const [first = 0, last = 0] = await selectNumbers(this.session, `SELECT ${ends}`);
+    const [first = 0, last = 0] = await selectRange(this.session, `t.${this.id.sql}`, this.#from);
     return first > 0 && last < 2 ** 31 && last - first + 1 === count ? first : undefined;
   }
 

@@ -3,7 +3,7 @@ import type { Value } from '../../../values/types.js';
 import type { RecordRows } from '../../merge.js';
 import { RowHasher, supportsRowMatch } from '../journal/row-hash.js';
 import type { Column } from '../schema.js';
-import { hasMoreRows, type Session, select, selectNumbers } from '../session.js';
+import { hasMoreRows, type Session, select, selectRange } from '../session.js';
 import type { StagingLayout } from '../stage/layout.js';
 import { all, any } from '../work-tables.js';
 import { hashedSlots } from './streamed-record.js';
@@ -35,8 +35,7 @@ export function countEqual(hasher: RowHasher, rows: Value[][], records: Value[][
 /** Whether rows can match more than `count` records. Counting takes a scan, which a short range of ids makes needless. */
 export async function hasMoreRecords(session: Session, layout: StagingLayout, count: number): Promise<boolean> {
   const { sql, risingId } = layout.table;
-  const ends = ['MIN', 'MAX'].map((end) => `(SELECT ${end}(${risingId?.sql}) FROM ${sql})`);
-  const [first = 0, last = Infinity] = risingId ? await selectNumbers(session, `SELECT ${ends}`) : [];
+  const [first = 0, last = Infinity] = risingId ? await selectRange(session, risingId.sql, `FROM ${sql}`) : [];
   return last - first >= count && hasMoreRows(session, `FROM ${sql} WHERE ${all(layout.matchFilter)}`, count);
 }
 
